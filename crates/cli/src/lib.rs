@@ -1,0 +1,1 @@
+//! The parts of the `undilute` command that other tools can reuse.
