@@ -1,0 +1,7 @@
+#![doc = include_str!("../README.md")]
+
+mod ball;
+mod penalty;
+
+pub use ball::{project_l1_ball, soft_threshold};
+pub use penalty::{ElasticNet, Lasso, Mcp, Penalty, PenaltyError, Remainder, Scad};

@@ -1,0 +1,176 @@
+//! Penalties as an ℓ1 term plus a smooth remainder.
+
+/// A parameter outside its range.
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+#[error("{parameter} must be {range}, not {value}")]
+pub struct PenaltyError {
+    /// Which parameter.
+    pub parameter: &'static str,
+    /// The values that it may take.
+    pub range: &'static str,
+    /// The value given.
+    pub value: f64,
+}
+
+fn checked(
+    parameter: &'static str,
+    range: &'static str,
+    value: f64,
+    holds: bool,
+) -> Result<f64, PenaltyError> {
+    (holds && value.is_finite()).then_some(value).ok_or(PenaltyError { parameter, range, value })
+}
+
+/// What is left of a penalty after its ℓ1 term, with derivatives in the coefficient's size.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Remainder {
+    /// Its value.
+    pub value: f64,
+    /// Its first derivative, which must be continuous and zero at zero.
+    pub slope: f64,
+    /// Its second derivative.
+    pub curvature: f64,
+}
+
+/// A penalty `l1_share·λ·|β| + remainder(|β|, λ)` on one coefficient.
+///
+/// ```
+/// use prox::{Lasso, Penalty};
+///
+/// assert_eq!(Lasso.value(-2.0, 0.5), 1.0);
+/// ```
+pub trait Penalty: Send + Sync {
+    /// The smooth part, for a coefficient of absolute value `size`.
+    fn remainder(&self, size: f64, lambda: f64) -> Remainder;
+
+    /// The slope at zero, as a share of λ.
+    fn l1_share(&self) -> f64 {
+        1.0
+    }
+
+    /// Whether the penalty is convex. One that is not may let a coefficient grow without cost.
+    fn is_convex(&self) -> bool {
+        true
+    }
+
+    /// The whole penalty on `coefficient`.
+    fn value(&self, coefficient: f64, lambda: f64) -> f64 {
+        let size = coefficient.abs();
+        self.l1_share() * lambda * size + self.remainder(size, lambda).value
+    }
+}
+
+/// `λ·|β|`.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Lasso;
+
+impl Penalty for Lasso {
+    fn remainder(&self, _size: f64, _lambda: f64) -> Remainder {
+        Remainder::default()
+    }
+}
+
+/// `λ·(α·|β| + (1 − α)·β²/2)`: ridge at α = 0 and the lasso at α = 1.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct ElasticNet {
+    alpha: f64,
+    ridge: f64,
+}
+
+impl ElasticNet {
+    /// The elastic net with mixing parameter `alpha` in [0, 1].
+    pub fn new(alpha: f64) -> Result<Self, PenaltyError> {
+        let alpha = checked("alpha", "between 0 and 1", alpha, (0.0..=1.0).contains(&alpha))?;
+        Ok(Self { alpha, ridge: 1.0 - alpha })
+    }
+
+    /// Divides the ridge term by `scale`, the unit of the coefficients, so that both terms grow
+    /// alike when that unit changes.
+    pub fn in_units_of(self, scale: f64) -> Result<Self, PenaltyError> {
+        let scale = checked("the scale", "positive", scale, scale > 0.0)?;
+        Ok(Self { ridge: (1.0 - self.alpha) / scale, ..self })
+    }
+}
+
+impl Penalty for ElasticNet {
+    fn remainder(&self, size: f64, lambda: f64) -> Remainder {
+        let curvature = self.ridge * lambda;
+        Remainder { value: 0.5 * curvature * size * size, slope: curvature * size, curvature }
+    }
+
+    fn l1_share(&self) -> f64 {
+        self.alpha
+    }
+}
+
+/// Fan and Li's smoothly clipped absolute deviation: the lasso up to λ, flat from `concavity·λ`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Scad {
+    concavity: f64,
+}
+
+impl Scad {
+    /// SCAD with a concavity above 2. The default is 3.7.
+    pub fn new(concavity: f64) -> Result<Self, PenaltyError> {
+        Ok(Self { concavity: checked("SCAD's concavity", "above 2", concavity, concavity > 2.0)? })
+    }
+}
+
+impl Default for Scad {
+    fn default() -> Self {
+        Self { concavity: 3.7 }
+    }
+}
+
+impl Penalty for Scad {
+    fn remainder(&self, size: f64, lambda: f64) -> Remainder {
+        if size <= lambda {
+            return Remainder::default();
+        }
+        level_off(size - lambda, lambda, self.concavity - 1.0)
+    }
+
+    fn is_convex(&self) -> bool {
+        false
+    }
+}
+
+/// Zhang's minimax concave penalty, whose slope falls linearly to zero at `concavity·λ`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Mcp {
+    concavity: f64,
+}
+
+impl Mcp {
+    /// MCP with a concavity above 1. The default is 3.
+    pub fn new(concavity: f64) -> Result<Self, PenaltyError> {
+        Ok(Self { concavity: checked("MCP's concavity", "above 1", concavity, concavity > 1.0)? })
+    }
+}
+
+impl Default for Mcp {
+    fn default() -> Self {
+        Self { concavity: 3.0 }
+    }
+}
+
+impl Penalty for Mcp {
+    fn remainder(&self, size: f64, lambda: f64) -> Remainder {
+        level_off(size, lambda, self.concavity)
+    }
+
+    fn is_convex(&self) -> bool {
+        false
+    }
+}
+
+/// The remainder that cancels the slope λ gradually, over a distance of `width·λ`.
+fn level_off(distance: f64, lambda: f64, width: f64) -> Remainder {
+    if distance < width * lambda {
+        let slope = -distance / width;
+        Remainder { value: 0.5 * slope * distance, slope, curvature: -1.0 / width }
+    } else {
+        let value = lambda * (0.5 * width * lambda - distance);
+        Remainder { value, slope: -lambda, curvature: 0.0 }
+    }
+}

@@ -1,0 +1,60 @@
+//! The projection against bisection, and the penalties against their definitions.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use prox::{ElasticNet, Lasso, Mcp, Penalty, Scad, project_l1_ball, soft_threshold};
+
+/// Small integers make ties and zeros common.
+fn coordinate() -> impl Strategy<Value = (f64, f64)> {
+    let whole = |range: std::ops::Range<i32>| range.prop_map(f64::from);
+    (prop_oneof![-5.0..5.0, whole(-3..4)], prop_oneof![0.1..3.0, whole(0..3)])
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_projection_matches_bisection(
+        coordinates in prop::collection::vec(coordinate(), 0..60),
+        radius in prop_oneof![Just(0.0), 0.0..40.0],
+    ) {
+        let shrunk = |theta: f64| coordinates.iter().map(move |&(x, w)| (soft_threshold(x, theta * w), w));
+        let (mut low, mut high) = (0.0, 100.0);
+        for _ in 0..100 {
+            let middle = 0.5 * (low + high);
+            let norm: f64 = shrunk(middle).map(|(x, w)| w * x.abs()).sum();
+            if norm > radius { low = middle } else { high = middle }
+        }
+        let (mut point, weights): (Vec<f64>, Vec<f64>) = coordinates.iter().copied().unzip();
+        project_l1_ball(&mut point, &weights, radius);
+        for (found, (expected, _)) in point.iter().zip(shrunk(high)) {
+            prop_assert!((found - expected).abs() < 1e-12);
+        }
+    }
+
+    #[test]
+    fn penalties_integrate_their_textbook_slopes(size in 0.0..6.0_f64, lambda in 0.1..1.5_f64) {
+        let net = ElasticNet::new(0.3).unwrap();
+        let cases: [(&dyn Penalty, &dyn Fn(f64) -> f64); 4] = [
+            (&Lasso, &|_| lambda),
+            (&net, &|t| lambda * (0.3 + 0.7 * t)),
+            (&Scad::default(), &|t| lambda.min((3.7 * lambda - t).max(0.0) / 2.7)),
+            (&Mcp::default(), &|t| (lambda - t / 3.0).max(0.0)),
+        ];
+        for (penalty, slope) in cases {
+            let width = size / 2000.0;
+            let area: f64 = (0..2000).map(|k| width * slope((f64::from(k) + 0.5) * width)).sum();
+            prop_assert!((penalty.value(-size, lambda) - area).abs() < 1e-5);
+            let remainder = penalty.remainder(size, lambda);
+            prop_assert!((penalty.l1_share() * lambda + remainder.slope - slope(size)).abs() < 1e-12);
+            prop_assert!(((slope(size + 1e-7) - slope(size)) / 1e-7 - remainder.curvature).abs() < 1e-6);
+        }
+    }
+}
+
+#[test]
+fn a_bad_parameter_is_named() {
+    let message = ElasticNet::new(1.5).unwrap_err().to_string();
+    assert_eq!(message, "alpha must be between 0 and 1, not 1.5");
+    assert!(Scad::new(2.0).is_err() && Mcp::new(f64::NAN).is_err());
+}
