@@ -17,7 +17,7 @@ proptest! {
     })]
 
     #[test]
-    fn missingness_is_logistic_at_the_chosen_rate(seed: u64, rate in 0.01..0.99, centre in -1e3..1e3) {
+    fn missingness_is_logistic_at_its_rate(seed: u64, rate in 0.01..0.99, centre in -1e3..1e3) {
         let x = normals(30, 2, seed);
         let y = x.linear_predictor(centre, &[1.0, 0.0])?;
         let model = Missingness { rate, on_response: 0.7, on_covariates: vec![(1, -0.5)] };
@@ -30,7 +30,7 @@ proptest! {
     }
 
     #[test]
-    fn a_sparse_matrix_acts_like_its_dense_copy(seed: u64, rows in 1..20usize, density in 0.0..1.0) {
+    fn a_sparse_matrix_acts_like_a_dense_one(seed: u64, rows in 1..20usize, density in 0.0..1.0) {
         let sparse = SparseMatrix::sample(rows, 3, density, &mut Stream::new(seed, 0))?;
         let mut dense = vec![0.0; rows * 3];
         for column in 0..3 {

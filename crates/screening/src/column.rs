@@ -111,7 +111,7 @@ impl Sample {
         match column {
             Column::Numbers(values) => {
                 let mut taken: Vec<f64> = rows.iter().map(|&row| values[row]).collect();
-                // Without an early exit the compiler vectorises this test, which nearly always passes.
+                // This nearly always passes, and without an early exit it is vectorised.
                 if !taken.iter().fold(true, |all, value| all & value.is_finite()) {
                     if let Some(index) = taken.iter().position(|value| value.is_infinite()) {
                         return Err(Error::Infinite { place, row: rows[index] });

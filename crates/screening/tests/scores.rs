@@ -89,7 +89,10 @@ fn variable(rows: usize) -> impl Strategy<Value = Variable> {
     let codes = (2..30u32).prop_flat_map(move |classes| {
         vec((0..classes).prop_map(|class| Some(u32::MAX - 1000 * class)), rows)
     });
-    prop_oneof![3 => numbers(rows).prop_map(Variable::Numbers), 1 => codes.prop_map(Variable::Classes)]
+    prop_oneof![
+        3 => numbers(rows).prop_map(Variable::Numbers),
+        1 => codes.prop_map(Variable::Classes),
+    ]
 }
 
 fn pairs<S: Strategy>(of: fn(usize) -> S) -> impl Strategy<Value = (S::Value, S::Value)> {
@@ -109,7 +112,7 @@ proptest! {
     fn distance_correlation_matches_its_definition((x, y) in pairs(variable)) {
         prop_assume!(!y.is_constant());
         for kind in [Plain, BiasCorrected] {
-            let expected = definition(kind, &x, &y).ok_or(TestCaseError::reject("ill-conditioned"))?;
+            let expected = definition(kind, &x, &y).ok_or(TestCaseError::reject("imprecise"))?;
             assert_close(score(&kind, x.column(), y.column()), expected);
         }
     }

@@ -57,7 +57,7 @@ impl RankedValues {
     /// The sum of products when `b` is the margin of these numbers.
     #[inline(always)]
     pub(super) fn products(&mut self, a: &Margin, b: &Margin) -> f64 {
-        // In a pass of their own these cache misses overlap; in the sweep each would stall the tree.
+        // In a pass of their own these cache misses overlap; in the sweep each would stall it.
         self.by_place.clear();
         self.by_place.extend(a.sorted.entries.iter().map(|entry| self.by_row[entry.row()]));
         self.tree.clear();
