@@ -1,0 +1,21 @@
+#![doc = include_str!("../README.md")]
+
+mod cholesky;
+mod covariance;
+mod design;
+mod equations;
+mod error;
+mod kernels;
+mod lars;
+mod objective;
+mod path;
+mod sample;
+
+pub use covariance::{CrossTerms, ErrorCovariance, RowScale};
+pub use design::{Column, Design, Moments};
+pub use equations::{Equations, NoRoot, Root};
+pub use error::InputError;
+pub use lars::{Knots, Lars};
+pub use objective::{CrossProducts, Glm, Gram, Objective, Shape};
+pub use path::{Level, Path, PenaltyWeights, Point, Stop};
+pub use sample::{Coefficients, Rows, Sample};

@@ -1,0 +1,164 @@
+//! The weighted mean of a loss over rows, corrected for measurement error if there is any.
+
+use glm_loss::{Evaluation, Loss};
+
+use crate::covariance::Shift;
+use crate::error::check_values;
+use crate::kernels::{self, weigh};
+use crate::{ErrorCovariance, InputError, Objective, Sample, Shape};
+
+/// The mean loss of a generalised linear model.
+pub struct Glm<'a> {
+    sample: &'a Sample<'a>,
+    loss: &'a dyn Loss,
+    correction: Option<Correction<'a>>,
+    unit: f64,
+    eta: Vec<f64>,
+    /// Each row's terms, times its weight.
+    rows: Evaluation,
+    curvature: f64,
+    frozen: Vec<f64>,
+}
+
+/// The state of the correction at the current point.
+struct Correction<'a> {
+    error: &'a ErrorCovariance,
+    correlated: Vec<usize>,
+    /// The non-zero coefficients in the design's units, and the same spread over all columns.
+    terms: Vec<(usize, f64)>,
+    beta: Vec<f64>,
+    shift: Shift<'a>,
+    q: Vec<f64>,
+}
+
+impl<'a> Glm<'a> {
+    /// The mean of `loss` over `sample`, in its corrected form if `error` is given.
+    pub fn new(
+        sample: &'a Sample,
+        loss: &'a dyn Loss,
+        error: Option<&'a ErrorCovariance>,
+    ) -> Result<Self, InputError> {
+        let (rows, covariates) = (sample.design.rows(), sample.design.covariates());
+        check_values("the response", sample.response, |y| loss.check(y))?;
+        if let Some(error) = error {
+            if !loss.has_correction() {
+                return Err(InputError::NoCorrection { loss: loss.name().to_owned() });
+            }
+            error.check_shape(rows, covariates)?;
+        }
+        let correction = error.map(|error| Correction {
+            error,
+            correlated: (0..covariates).filter(|&j| error.is_correlated(j)).collect(),
+            terms: Vec::new(),
+            beta: vec![0.0; covariates + 1],
+            shift: error.times(&[]),
+            q: vec![0.0; rows],
+        });
+        Ok(Self {
+            sample,
+            loss,
+            correction,
+            unit: if loss.is_least_squares() { sample.response_scale() } else { 1.0 },
+            eta: vec![0.0; rows],
+            rows: Evaluation::default(),
+            curvature: 0.0,
+            frozen: sample.weights.clone(),
+        })
+    }
+}
+
+impl Correction<'_> {
+    fn move_to(&mut self, sample: &Sample, columns: &[usize], beta: &[f64]) {
+        for (column, _) in self.terms.drain(..) {
+            self.beta[column] = 0.0;
+        }
+        for (&column, beta) in columns.iter().zip(beta).filter(|term| *term.1 != 0.0) {
+            self.beta[column] = beta * sample.inverse_scales[column];
+            self.terms.push((column, self.beta[column]));
+        }
+        self.shift = self.error.times(&self.terms);
+        self.shift.row_variances(&self.terms, &mut self.q);
+    }
+}
+
+impl Objective for Glm<'_> {
+    fn dimension(&self) -> usize {
+        self.sample.design.covariates() + 1
+    }
+
+    fn shape(&self) -> Shape {
+        match self.correction {
+            Some(_) => Shape::NonConvex,
+            None if self.loss.is_least_squares() => Shape::Quadratic,
+            None => Shape::Convex,
+        }
+    }
+
+    fn unit(&self) -> f64 {
+        self.unit
+    }
+
+    fn cost_per_column(&self) -> usize {
+        self.sample.design.entries_per_column()
+    }
+
+    fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> f64 {
+        self.sample.predict(columns, beta, &mut self.eta);
+        let q = self.correction.as_mut().map(|correction| {
+            correction.move_to(self.sample, columns, beta);
+            &correction.q[..]
+        });
+        self.loss.evaluate(self.sample.response, &self.eta, q, &mut self.rows);
+        for values in [&mut self.rows.value, &mut self.rows.slope, &mut self.rows.curvature] {
+            weigh(values, &self.sample.weights);
+        }
+        self.curvature = kernels::sum(&self.rows.curvature);
+        kernels::sum(&self.rows.value)
+    }
+
+    fn gradient(&self, columns: &[usize], out: &mut [f64]) {
+        self.sample.correlate(columns, &[&self.rows.slope], out);
+        if let Some(correction) = &self.correction {
+            let mut bias = correction.shift.weighted(&self.rows.curvature);
+            for (out, &j) in out.iter_mut().zip(columns) {
+                *out -= bias(j, correction.beta[j]) * self.sample.inverse_scales[j];
+            }
+        }
+    }
+
+    fn suspects(&self, level: f64, weights: &[f64]) -> Vec<usize> {
+        let mut suspects = self.sample.suspects(&self.rows.slope, level, weights);
+        if let Some(correction) = &self.correction {
+            // The correction adds to the gradient of these columns alone.
+            let active = correction.terms.iter().map(|term| term.0);
+            let corrected = correction.correlated.iter().copied().chain(active);
+            suspects.extend(corrected.filter(|&j| weights[j].is_finite()));
+            suspects.sort();
+            suspects.dedup();
+        }
+        suspects
+    }
+
+    fn curvature(&self) -> f64 {
+        self.curvature
+    }
+
+    fn has_flat_rows(&self) -> bool {
+        let mut rows = self.rows.curvature.iter().zip(&self.sample.weights);
+        rows.any(|(curvature, weight)| *curvature < 0.01 * weight * self.curvature)
+    }
+
+    fn freeze_hessian(&mut self) {
+        self.frozen.clone_from(&self.rows.curvature);
+    }
+
+    fn hessian(&self, left: &[usize], right: &[usize], out: &mut [f64]) {
+        let weighted = |&column: &usize| {
+            let mut values = self.sample.column(column);
+            weigh(&mut values, &self.frozen);
+            values
+        };
+        let vectors: Vec<Vec<f64>> = right.iter().map(weighted).collect();
+        self.sample.correlate(left, &Vec::from_iter(vectors.iter().map(Vec::as_slice)), out);
+    }
+}

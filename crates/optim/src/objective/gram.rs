@@ -1,0 +1,155 @@
+//! Least squares from cross-products, which frees a tall problem from its rows.
+
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::{Accum, Mat, Par};
+
+use crate::{Objective, Sample, Shape, kernels};
+
+/// Weighted sums of products of a sample's standardised covariates, a column of ones and the
+/// response. Those of a fold are the whole less those of its held-out rows.
+///
+/// ```
+/// use optim::{CrossProducts, Design, Objective, Rows, Sample};
+///
+/// let design = Design::from_column_major(&[-1.0, 1.0], 2)?;
+/// let sample = Sample::new(&design, Rows { response: &[0.0, 4.0], ..Rows::default() }, true)?;
+/// let mut objective = CrossProducts::new(&sample).objective(&sample);
+/// assert!(objective.move_to(&[0, 1], &[2.0, 2.0]).abs() < 1e-12);
+/// # Ok::<(), optim::InputError>(())
+/// ```
+#[derive(Debug)]
+pub struct CrossProducts<'a> {
+    sample: &'a Sample<'a>,
+    response: Vec<f64>,
+    /// Only the lower triangle is filled.
+    total: Mat<f64>,
+}
+
+impl<'a> CrossProducts<'a> {
+    /// Sums over all the rows of `sample`.
+    pub fn new(sample: &'a Sample) -> Self {
+        let response = sample.response_less_offset();
+        let total = sum_rows(sample, &response, &Vec::from_iter(0..response.len()));
+        Self { sample, response, total }
+    }
+
+    /// The objective for `fold`, which is this sample with the weights of some rows, or none, at zero.
+    pub fn objective(&self, fold: &Sample) -> Gram {
+        let whole = self.sample;
+        let left_out = |&row: &usize| fold.weights[row] == 0.0 && whole.weights[row] > 0.0;
+        let held_out = Vec::from_iter((0..self.response.len()).filter(left_out));
+        let held_out = sum_rows(whole, &self.response, &held_out);
+        let sum = |i: usize, k: usize| {
+            let at = (i.max(k), i.min(k));
+            self.total[at] - held_out[at]
+        };
+
+        // A column of the fold is `a` times that of the whole, plus `b`.
+        let ones = whole.design.covariates();
+        let affine = |j: usize| match fold.inverse_scales[j] {
+            scale if j == ones || scale == 0.0 => (0.0, scale),
+            scale => (scale / whole.inverse_scales[j], scale * (whole.centres[j] - fold.centres[j])),
+        };
+        let maps = Vec::from_iter((0..=ones).map(affine).chain([(1.0, 0.0)]));
+        let means = Vec::from_iter((0..maps.len()).map(|j| sum(j, ones)));
+        let product = |i: usize, k: usize| {
+            let ((a, b), (c, d)) = (maps[i], maps[k]);
+            (a * c * sum(i, k) + a * d * means[i] + b * c * means[k]) / means[ones] + b * d
+        };
+        let column = |k: usize| Vec::from_iter((0..=ones).map(|i| product(i, k)));
+        Gram {
+            matrix: (0..=ones).map(column).collect(),
+            response_products: column(ones + 1),
+            response_square: product(ones + 1, ones + 1),
+            unit: fold.response_scale(),
+            gradient: vec![0.0; ones + 1],
+        }
+    }
+}
+
+/// Splits the rows at fixed points, so that the sum does not depend on the number of threads.
+fn sum_rows(sample: &Sample, response: &[f64], rows: &[usize]) -> Mat<f64> {
+    const BLOCK: usize = 256;
+    let ones = sample.design.covariates();
+    if rows.len() > 4 * ones.max(BLOCK) {
+        let (first, second) = rows.split_at(rows.len() / 2);
+        let (mut sum, rest) =
+            rayon::join(|| sum_rows(sample, response, first), || sum_rows(sample, response, second));
+        sum += rest;
+        return sum;
+    }
+    let mut sum = Mat::zeros(ones + 2, ones + 2);
+    let mut buffer = Mat::zeros(rows.len().min(BLOCK), ones + 2);
+    for rows in rows.chunks(BLOCK) {
+        let roots = Vec::from_iter(rows.iter().map(|&row| sample.weights[row].sqrt()));
+        for j in 0..ones + 2 {
+            let (centre, scale) =
+                if j < ones { (sample.centres[j], sample.inverse_scales[j]) } else { (0.0, 1.0) };
+            let dense = if j > ones { Some(response) } else { sample.design.dense_column(j) };
+            for ((out, &row), root) in buffer.col_as_slice_mut(j).iter_mut().zip(rows).zip(&roots) {
+                let value = dense.map_or_else(|| sample.design.stored(row, j), |all| all[row]);
+                *out = (value - centre) * scale * root;
+            }
+        }
+        let (block, full) = (buffer.subrows(0, rows.len()), BlockStructure::Rectangular);
+        let lower = BlockStructure::TriangularLower;
+        matmul(&mut sum, lower, Accum::Add, block.transpose(), full, block, full, 1.0, Par::Seq);
+    }
+    sum
+}
+
+/// Half the mean squared residual, computed from [`CrossProducts`].
+#[derive(Debug, Clone)]
+pub struct Gram {
+    matrix: Vec<Vec<f64>>,
+    response_products: Vec<f64>,
+    response_square: f64,
+    unit: f64,
+    gradient: Vec<f64>,
+}
+
+impl Objective for Gram {
+    fn dimension(&self) -> usize {
+        self.matrix.len()
+    }
+
+    fn shape(&self) -> Shape {
+        Shape::Quadratic
+    }
+
+    fn unit(&self) -> f64 {
+        self.unit
+    }
+
+    fn cost_per_column(&self) -> usize {
+        self.matrix.len()
+    }
+
+    fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> f64 {
+        let active = || columns.iter().zip(beta).filter(|term| *term.1 != 0.0);
+        let mut terms = vec![(-1.0, &self.response_products[..])];
+        terms.extend(active().map(|(&j, &beta)| (beta, &self.matrix[j][..])));
+        self.gradient.fill(0.0);
+        kernels::combine(&mut self.gradient, 0, &terms);
+        let change = active().map(|(&j, beta)| beta * (self.gradient[j] - self.response_products[j]));
+        0.5 * (self.response_square + change.sum::<f64>())
+    }
+
+    fn gradient(&self, columns: &[usize], out: &mut [f64]) {
+        for (out, &column) in out.iter_mut().zip(columns) {
+            *out = self.gradient[column];
+        }
+    }
+
+    fn curvature(&self) -> f64 {
+        1.0
+    }
+
+    fn hessian(&self, left: &[usize], right: &[usize], out: &mut [f64]) {
+        for (k, &column) in right.iter().enumerate() {
+            for (out, &row) in out.iter_mut().skip(k).step_by(right.len()).zip(left) {
+                *out = self.matrix[column][row];
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The smooth functions that solvers minimise.
+
+mod glm;
+mod gram;
+
+pub use glm::Glm;
+pub use gram::{CrossProducts, Gram};
+
+/// What a solver may assume about an objective.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    /// Convex, with a constant Hessian.
+    Quadratic,
+    /// Convex.
+    Convex,
+    /// Neither: only a ball keeps the coefficients finite.
+    NonConvex,
+}
+
+/// A smooth function of standardised coefficients, with a current point.
+///
+/// Columns are numbered as in the design, with the intercept last.
+pub trait Objective: Send {
+    /// The number of columns.
+    fn dimension(&self) -> usize;
+
+    /// What a solver may assume.
+    fn shape(&self) -> Shape;
+
+    /// The size of a large coefficient: the response's spread for least squares, else 1.
+    fn unit(&self) -> f64;
+
+    /// How many numbers it reads for one column's gradient, by which solvers weigh their options.
+    fn cost_per_column(&self) -> usize;
+
+    /// Moves to the point whose only non-zeros are `beta` at `columns`, and returns the value.
+    fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> f64;
+
+    /// The gradient at the current point, for the given columns.
+    fn gradient(&self, columns: &[usize], out: &mut [f64]);
+
+    /// Columns of finite weight, among which are all those whose gradient exceeds `level` times
+    /// their weight in size.
+    fn suspects(&self, _level: f64, weights: &[f64]) -> Vec<usize> {
+        (0..weights.len()).filter(|&column| weights[column].is_finite()).collect()
+    }
+
+    /// The typical second derivative at the current point.
+    fn curvature(&self) -> f64;
+
+    /// Whether some rows are fitted so well that they no longer hold the coefficients.
+    fn has_flat_rows(&self) -> bool {
+        false
+    }
+
+    /// Makes [`hessian`](Self::hessian) describe the current point until the next call.
+    fn freeze_hessian(&mut self) {}
+
+    /// Sets `out[i·right.len() + k]` to the frozen Hessian at `left[i]` and `right[k]`. Never
+    /// called on a non-convex objective.
+    fn hessian(&self, left: &[usize], right: &[usize], out: &mut [f64]);
+}
+
+/// The columns of finite weight whose gradient exceeds `level` times that weight, with the gradient.
+pub(crate) fn steep_columns(
+    objective: &dyn Objective,
+    level: f64,
+    weights: &[f64],
+) -> Vec<(usize, f64)> {
+    let suspects = objective.suspects(level, weights);
+    let mut gradient = vec![0.0; suspects.len()];
+    objective.gradient(&suspects, &mut gradient);
+    let steep = |&(column, slope): &(usize, f64)| slope.abs() > level * weights[column];
+    suspects.into_iter().zip(gradient).filter(steep).collect()
+}

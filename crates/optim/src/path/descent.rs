@@ -1,0 +1,116 @@
+//! Descent to a certified point on the working set.
+
+use super::Stop;
+use super::memory::Memory;
+use super::newton::Newton;
+use super::projected::Projected;
+use super::working::Working;
+use crate::Shape;
+use crate::kernels::dot;
+
+/// When to stop.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Goal {
+    pub tolerance: f64,
+    /// The floor of the certificate's yardstick.
+    pub floor: f64,
+    /// A curvature below this means that the loss is decaying instead of reaching a minimum.
+    pub least_curvature: f64,
+}
+
+/// The state that steps keep from one level to the next.
+#[derive(Default)]
+pub(super) struct Descent {
+    newton: Newton,
+    projected: Projected,
+    memory: Memory,
+}
+
+impl Descent {
+    /// Steps until the certificate on the working set meets the goal, and returns it.
+    pub fn run(&mut self, working: &mut Working, goal: Goal) -> Result<f64, Stop> {
+        const STEP_LIMIT: usize = 20_000;
+        self.memory.clear();
+        for _ in 0..STEP_LIMIT {
+            let largest = working.beta.iter().fold(0.0, |largest, beta| beta.abs().max(largest));
+            let decayed = working.objective.curvature() < goal.least_curvature;
+            if decayed || largest > 1e12 * working.objective.unit() {
+                return Err(Stop::runaway(working.objective.shape()));
+            }
+            let certificate = working.certificate(goal.floor);
+            if certificate <= goal.tolerance {
+                return Ok(certificate);
+            }
+            if !self.step(working, false) && !self.step(working, true) {
+                return Err(Stop::NoProgress { certificate });
+            }
+        }
+        Err(Stop::NoProgress { certificate: working.certificate(goal.floor) })
+    }
+
+    /// Takes one step, if it finds one that goes downhill.
+    fn step(&mut self, working: &mut Working, cautious: bool) -> bool {
+        if !suits_newton(working) {
+            self.newton.forget();
+            let target = self.projected.target(working, &self.memory, cautious);
+            return self.search(working, target);
+        }
+        if cautious {
+            self.newton.forget();
+        }
+        let target = self.newton.target(working, &mut self.memory, cautious);
+        let moved = self.search(working, target);
+        self.newton.review(working);
+        moved
+    }
+
+    /// Backtracks from `target` until the value falls as the slope promised.
+    fn search(&mut self, working: &mut Working, target: Vec<f64>) -> bool {
+        let mut step = Vec::from_iter(target.iter().zip(&working.beta).map(|(to, from)| to - from));
+        // On the ball's surface the multiplier's term is zero but for rounding, which it cancels.
+        let threshold = working.l1_slope() + working.multiplier();
+        let sizes = target.iter().zip(&working.beta).zip(&working.weights);
+        let growth: f64 = sizes.map(|((to, from), weight)| weight * (to.abs() - from.abs())).sum();
+        let promise = dot(&working.gradient, &step) + threshold * growth;
+        if promise >= 0.0 || !promise.is_finite() {
+            return false;
+        }
+        let value = working.value();
+        let rounding = 1e-13 * (value.abs() + working.gradient_scale() * working.objective.unit());
+        let start = std::mem::replace(&mut working.beta, target);
+        let mut length = 1.0;
+        for _ in 0..60 {
+            working.update_loss();
+            let change = working.value() - value;
+            if change.is_finite() && change <= 1e-4 * length * promise + rounding {
+                let mut change = working.gradient.clone();
+                working.update_gradient();
+                change.iter_mut().zip(&working.gradient).for_each(|(old, new)| *old = new - *old);
+                self.memory.record(step, change);
+                return true;
+            }
+            let to_parabola_minimum = 0.5 * length * promise / (length * promise - change);
+            let shrink = to_parabola_minimum.max(0.1).min(0.5);
+            length *= shrink;
+            for ((beta, step), start) in working.beta.iter_mut().zip(&mut step).zip(&start) {
+                *step *= shrink;
+                *beta = start + *step;
+            }
+        }
+        working.beta = start;
+        working.update_loss();
+        false
+    }
+}
+
+/// A factor pays while solving with it costs no more than a pass over the face's columns.
+fn suits_newton(working: &Working) -> bool {
+    const LARGEST_FACE: usize = 5000;
+    let face = match working.l1_slope() {
+        0.0 => working.beta.len(),
+        _ => working.beta.iter().filter(|beta| **beta != 0.0).count(),
+    };
+    working.level.radius.is_infinite()
+        && working.objective.shape() != Shape::NonConvex
+        && face <= (2 * working.objective.cost_per_column()).clamp(100, LARGEST_FACE)
+}

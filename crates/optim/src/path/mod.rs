@@ -1,0 +1,291 @@
+//! The one path driver: warm starts, working sets and the certificate over all columns.
+
+mod descent;
+mod memory;
+mod newton;
+mod projected;
+mod weights;
+mod working;
+
+use prox::{Penalty, project_l1_ball};
+
+use crate::{Objective, Shape};
+use descent::{Descent, Goal};
+pub use weights::PenaltyWeights;
+use working::Working;
+
+/// Where on a path to solve: `objective + penalty(λ)` within an ℓ1 ball.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Level {
+    /// The strength of the penalty.
+    pub lambda: f64,
+    /// The radius of the ball, which may be infinite.
+    pub radius: f64,
+}
+
+impl Level {
+    /// A penalty and no ball.
+    pub fn lambda(lambda: f64) -> Self {
+        Self { lambda, radius: f64::INFINITY }
+    }
+
+    /// A ball and no penalty.
+    pub fn radius(radius: f64) -> Self {
+        Self { lambda: 0.0, radius }
+    }
+}
+
+/// A point that meets the optimality conditions over all columns.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Point {
+    /// Where it was solved.
+    pub level: Level,
+    /// The columns whose coefficients are not zero.
+    pub columns: Vec<usize>,
+    /// Their standardised coefficients.
+    pub beta: Vec<f64>,
+    /// The objective's value, without the penalty.
+    pub loss: f64,
+    /// The ball's Lagrange multiplier.
+    pub multiplier: f64,
+    /// The largest violation of the optimality conditions, relative to λ plus the multiplier.
+    pub kkt: f64,
+}
+
+/// Why a path cannot go on.
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+pub enum Stop {
+    /// A convex loss keeps falling as coefficients that nothing holds grow.
+    #[error("the covariates separate the outcomes, so some coefficients have no finite value")]
+    Separated,
+    /// A corrected loss keeps falling as the coefficients grow.
+    #[error("the coefficients run away, because the measurement error is too large for them")]
+    Diverged,
+    /// The steps ran out, or none went downhill.
+    #[error("the solver stalled with the optimality conditions violated by {certificate:.1e}")]
+    NoProgress {
+        /// The certificate at the last point.
+        certificate: f64,
+    },
+}
+
+impl Stop {
+    fn runaway(shape: Shape) -> Self {
+        if shape == Shape::NonConvex { Self::Diverged } else { Self::Separated }
+    }
+}
+
+/// Follows the solution from the model with no penalised column through any sequence of levels.
+///
+/// See the crate's front page for an example.
+pub struct Path<'a> {
+    working: Working<'a>,
+    descent: Descent,
+    tolerance: f64,
+    lambda_max: f64,
+    null_curvature: f64,
+    /// The level before the current one, and the threshold there.
+    earlier: Option<(Level, f64)>,
+    started: bool,
+}
+
+impl<'a> Path<'a> {
+    /// Fits the unpenalised columns. Each later point will have a certificate within `tolerance`.
+    ///
+    /// # Panics
+    /// If `weights` were made for another number of columns than `objective` has.
+    pub fn new(
+        objective: &'a mut dyn Objective,
+        penalty: &'a dyn Penalty,
+        weights: &'a PenaltyWeights,
+        tolerance: f64,
+    ) -> Result<Self, Stop> {
+        assert_eq!(objective.dimension(), weights.len(), "each column needs a penalty weight");
+        let mut path = Self {
+            working: Working::new(objective, penalty, weights),
+            descent: Descent::default(),
+            tolerance,
+            lambda_max: 0.0,
+            null_curvature: 0.0,
+            earlier: None,
+            started: false,
+        };
+        let least_curvature = 1e-12 * path.working.objective.curvature().min(1.0);
+        let goal = Goal { tolerance: 1e-9, floor: 1.0, least_curvature };
+        path.descent.run(&mut path.working, goal)?;
+        if path.working.columns.len() > 1 {
+            path.rule_out_separation(goal)?;
+        }
+        path.null_curvature = path.working.objective.curvature();
+
+        let steep = path.working.steep_outside(0.0);
+        let steepest = steep.iter().fold(0.0, |steepest, column| column.2.max(steepest));
+        // Like glmnet, start ridge regression where a trace of the lasso would.
+        path.lambda_max = steepest / penalty.l1_share().max(1e-3);
+        path.admit(steep.into_iter().filter(|column| column.2 > 0.8 * steepest).collect());
+        Ok(path)
+    }
+
+    /// The least λ at which every penalised coefficient is zero.
+    pub fn lambda_max(&self) -> f64 {
+        self.lambda_max
+    }
+
+    /// Solves at `level`, by way of levels in between if it is far. The path ends at an error.
+    pub fn advance(&mut self, level: Level) -> Result<Point, Stop> {
+        if !std::mem::replace(&mut self.started, true) {
+            self.working.level = match level {
+                Level { lambda: 0.0, radius } if radius.is_finite() => Level::radius(0.0),
+                _ => Level { lambda: self.lambda_max.max(level.lambda), ..level },
+            };
+        }
+        loop {
+            let next = self.step_towards(level);
+            self.predict(next);
+            let kkt = self.solve()?;
+            if next == level {
+                return Ok(self.point(kkt));
+            }
+        }
+    }
+
+    /// Solves at `level` by descent from the given standardised coefficients, wherever the path was.
+    pub fn advance_from(&mut self, level: Level, columns: &[usize], beta: &[f64]) -> Result<Point, Stop> {
+        let working = &mut self.working;
+        working.beta.fill(0.0);
+        for (&column, &beta) in columns.iter().zip(beta) {
+            working.admit(column, 0.0);
+            if let Some(position) = working.position(column) {
+                working.beta[position] = beta;
+            }
+        }
+        project_l1_ball(&mut working.beta, &working.weights, level.radius);
+        (working.level, self.earlier, self.started) = (level, None, true);
+        working.evaluate();
+        self.solve().map(|kkt| self.point(kkt))
+    }
+
+    /// Short steps keep working sets small, and a non-convex path in its valley.
+    fn step_towards(&self, goal: Level) -> Level {
+        let working = &self.working;
+        let convex = working.objective.shape() != Shape::NonConvex && working.penalty.is_convex();
+        let lambda = working.level.lambda * if convex { 0.6 } else { 0.85 };
+        let near_zero = lambda < 1e-4 * self.lambda_max || working.penalty.l1_share() == 0.0;
+        let mut radius = goal.radius;
+        if working.multiplier() > 0.0 {
+            let weights = working.weights.iter().filter(|weight| **weight > 0.0);
+            let unit = weights.fold(f64::INFINITY, |least, w| w.min(least)) * working.objective.unit();
+            radius = radius.min((1.3 * working.level.radius).max(0.25 * unit));
+        }
+        Level { lambda: if near_zero { goal.lambda } else { lambda.max(goal.lambda) }, radius }
+    }
+
+    /// Moves to `level`, continuing the line through the last two solutions if that goes downhill.
+    fn predict(&mut self, level: Level) {
+        let working = &mut self.working;
+        let (now, multiplier) = (working.level, working.multiplier());
+        let threshold = working.l1_slope() + multiplier;
+        let ahead = match self.earlier.replace((now, threshold)) {
+            None => 0.0,
+            Some((then, _)) if level.radius != now.radius => {
+                (level.radius - now.radius) / (now.radius - then.radius)
+            }
+            // A least-squares path is piecewise linear in λ, and others are straighter in log λ.
+            Some((then, _)) if working.objective.shape() == Shape::Quadratic => {
+                (level.lambda - now.lambda) / (now.lambda - then.lambda)
+            }
+            Some((then, _)) => (level.lambda / now.lambda).ln() / (now.lambda / then.lambda).ln(),
+        };
+        let ahead = if ahead.abs() < 4.0 { ahead } else { 0.0 };
+
+        working.level = level;
+        let (value, inside) = (working.value(), working.norm(&working.beta) <= level.radius * (1.0 + 1e-12));
+        std::mem::swap(&mut working.beta, &mut working.earlier);
+        for ((beta, &last), &weight) in working.beta.iter_mut().zip(&working.earlier).zip(&working.weights) {
+            let next = last + ahead * (last - *beta);
+            *beta = if next * last > 0.0 || weight == 0.0 { next } else { 0.0 };
+        }
+        let norm = working.norm(&working.beta);
+        if norm > level.radius || (multiplier > 0.0 && norm > 0.0 && level.radius < 1.5 * norm) {
+            let held = working.beta.iter_mut().zip(&working.weights).filter(|term| *term.1 > 0.0);
+            held.for_each(|(beta, _)| *beta *= level.radius / norm);
+        }
+        working.update_loss();
+        if inside && !working.value().le(&value) {
+            working.beta.clone_from(&working.earlier);
+            working.update_loss();
+        }
+        working.update_gradient();
+    }
+
+    /// Solves on the working set, and widens it until no column outside violates its condition.
+    fn solve(&mut self) -> Result<f64, Stop> {
+        let goal = self.goal();
+        loop {
+            let mut kkt = self.descent.run(&mut self.working, goal)?;
+            if goal.least_curvature > 0.0 && self.working.objective.shape() == Shape::Convex {
+                kkt = self.rule_out_separation(goal)?;
+            }
+            let threshold = self.working.l1_slope() + self.working.multiplier();
+            // The strong rule: the next level's entrants are within two steps of this threshold.
+            let fall = self.earlier.map_or(0.9, |(_, earlier)| threshold / earlier);
+            let cutoff = threshold * (2.0 * fall - 1.0).max(0.7).min(0.98);
+            let steep = self.working.steep_outside(cutoff);
+            let settled = steep.iter().all(|column| column.2 <= threshold);
+            if settled {
+                self.working.prune(cutoff);
+            }
+            self.admit(steep);
+            if settled {
+                return Ok(kkt);
+            }
+        }
+    }
+
+    fn goal(&self) -> Goal {
+        let Level { lambda, radius } = self.working.level;
+        let unheld = radius.is_infinite() && (lambda == 0.0 || !self.working.penalty.is_convex());
+        let share = match self.working.objective.shape() {
+            Shape::NonConvex => 1e-8,
+            _ if unheld => 1e-3,
+            _ => 0.0,
+        };
+        // The floor rises as the tolerance falls, so that together they stay above rounding error.
+        let floor = (1e-13 / self.tolerance).max(1e-7);
+        Goal { tolerance: self.tolerance, floor, least_curvature: share * self.null_curvature }
+    }
+
+    /// Where only some rows separate, the gradient vanishes as a coefficient runs away. Asking for
+    /// more precision exposes that: a real minimum stays put.
+    fn rule_out_separation(&mut self, goal: Goal) -> Result<f64, Stop> {
+        let working = &mut self.working;
+        if working.objective.shape() == Shape::Convex && working.objective.has_flat_rows() {
+            let before = working.beta.clone();
+            let finer = Goal { tolerance: 1e-3 * goal.tolerance, floor: goal.floor.max(1e-10 / goal.tolerance), ..goal };
+            self.descent.run(working, finer)?;
+            if before.iter().zip(&working.beta).any(|(a, b)| (a - b).abs() > 0.2) {
+                return Err(Stop::Separated);
+            }
+        }
+        self.descent.run(working, goal)
+    }
+
+    /// Takes in the steepest columns, at most doubling the working set unless all will be needed.
+    fn admit(&mut self, mut steep: Vec<(usize, f64, f64)>) {
+        let room = self.working.columns.len().max(64);
+        if steep.len() > room && self.working.penalty.l1_share() > 0.0 {
+            steep.select_nth_unstable_by(room, |a, b| b.2.total_cmp(&a.2).then(a.0.cmp(&b.0)));
+            steep.truncate(room);
+            steep.sort_unstable_by_key(|column| column.0);
+        }
+        steep.into_iter().for_each(|(column, gradient, _)| self.working.admit(column, gradient));
+    }
+
+    fn point(&self, kkt: f64) -> Point {
+        let working = &self.working;
+        let terms = working.columns.iter().copied().zip(working.beta.iter().copied());
+        let (columns, beta) = terms.filter(|term| term.1 != 0.0).unzip();
+        let (level, loss, multiplier) = (working.level, working.loss, working.multiplier());
+        Point { level, columns, beta, loss, multiplier, kkt }
+    }
+}

@@ -1,0 +1,92 @@
+//! Projected gradient steps, which need no Hessian.
+//!
+//! They serve the ℓ1 ball and non-convex objectives, and faces too large to factorise. On the
+//! current face the gradient is first scaled by the secant memory.
+
+use prox::{project_l1_ball, soft_threshold};
+
+use super::memory::Memory;
+use super::working::Working;
+use crate::Shape;
+use crate::kernels::{add_scaled, dot};
+
+pub(super) struct Projected {
+    /// The spectral step length, times the objective's curvature.
+    length: f64,
+}
+
+impl Default for Projected {
+    fn default() -> Self {
+        Self { length: 0.5 }
+    }
+}
+
+impl Projected {
+    /// A feasible point to move towards. A cautious one is sure to lie downhill.
+    pub fn target(&mut self, working: &Working, memory: &Memory, cautious: bool) -> Vec<f64> {
+        let mut target = match memory.latest() {
+            Some(secant) if !cautious => self.scaled_step(working, memory, secant),
+            _ => self.plain_step(working),
+        };
+        if working.level.radius.is_finite() {
+            project_l1_ball(&mut target, &working.weights, working.level.radius);
+        }
+        target
+    }
+
+    fn plain_step(&self, working: &Working) -> Vec<f64> {
+        let length = self.length.min(1.0) / working.objective.curvature();
+        let threshold = length * working.l1_slope();
+        (working.beta.iter().zip(&working.gradient).zip(&working.weights))
+            .map(|((beta, slope), weight)| soft_threshold(beta - length * slope, threshold * weight))
+            .collect()
+    }
+
+    fn scaled_step(&mut self, working: &Working, memory: &Memory, secant: (&[f64], f64)) -> Vec<f64> {
+        let multiplier = working.multiplier();
+        let threshold = working.l1_slope() + multiplier;
+        let beta = &working.beta;
+        let mut ascent = Vec::from_iter((0..beta.len()).map(|i| working.violation(i, threshold)));
+        // A coefficient at zero may only move against its violation, and stays if it has none.
+        let side = |(&beta, &violation): (&f64, &f64)| match if beta == 0.0 { -violation } else { beta } {
+            0.0 => 0.0,
+            side => side.signum(),
+        };
+        let signs = Vec::from_iter(beta.iter().zip(&ascent).map(side));
+        let normal = (multiplier > 0.0)
+            .then(|| Vec::from_iter(signs.iter().zip(&working.weights).map(|(s, w)| s * w)));
+        let restrict = |vector: &mut [f64]| {
+            vector.iter_mut().zip(&signs).for_each(|(value, sign)| *value *= sign.abs());
+            if let Some(normal) = &normal {
+                let along = dot(vector, normal) / dot(normal, normal).max(f64::MIN_POSITIVE);
+                add_scaled(vector, -along, normal);
+            }
+        };
+
+        let (mut change, product) = (secant.0.to_vec(), secant.1);
+        restrict(&mut change);
+        let curvature = working.objective.curvature();
+        self.length = (curvature * product / dot(&change, &change)).clamp(1e-8, 1e4);
+        restrict(&mut ascent);
+        memory.apply(&mut ascent, |vector| {
+            restrict(vector);
+            vector.iter_mut().for_each(|value| *value *= self.length / curvature);
+        });
+        restrict(&mut ascent);
+
+        let mut reach = 1.0;
+        if working.objective.shape() == Shape::NonConvex {
+            // A long step could leave the valley that the path follows for a far, lower vertex.
+            let held = beta.iter().zip(&working.weights).filter(|term| *term.1 > 0.0);
+            let size = held.map(|(beta, _)| beta * beta).sum::<f64>().sqrt();
+            let limit = 0.2 * (size + working.objective.unit());
+            reach = (limit / dot(&ascent, &ascent).sqrt()).min(1.0);
+        }
+        let moved = |i: usize| {
+            let value = beta[i] - reach * ascent[i];
+            let crossed = value * signs[i] < 0.0 && threshold * working.weights[i] > 0.0;
+            if crossed { 0.0 } else { value }
+        };
+        (0..beta.len()).map(moved).collect()
+    }
+}

@@ -1,0 +1,205 @@
+//! The penalised problem on a working set of columns, and its optimality certificate.
+
+use prox::{Penalty, Remainder};
+
+use super::{Level, PenaltyWeights};
+use crate::Objective;
+use crate::objective::steep_columns;
+
+/// The problem restricted to the columns that are non-zero or close to becoming so.
+pub(super) struct Working<'a> {
+    pub objective: &'a mut dyn Objective,
+    pub penalty: &'a dyn Penalty,
+    scaling: &'a PenaltyWeights,
+    pub level: Level,
+    /// Each column's ℓ1 weight if it could still join, else infinity.
+    outside: Vec<f64>,
+    /// Each member column's position.
+    positions: Vec<Option<u32>>,
+
+    pub columns: Vec<usize>,
+    /// Each member's weight in the ℓ1 term and the ball.
+    pub weights: Vec<f64>,
+    pub beta: Vec<f64>,
+    /// The coefficients at the level before.
+    pub earlier: Vec<f64>,
+    /// The gradient of the objective plus the penalty's smooth remainder.
+    pub gradient: Vec<f64>,
+    /// The objective's value, without the penalty.
+    pub loss: f64,
+}
+
+impl<'a> Working<'a> {
+    /// Starts at zero, with the unpenalised columns.
+    pub fn new(
+        objective: &'a mut dyn Objective,
+        penalty: &'a dyn Penalty,
+        scaling: &'a PenaltyWeights,
+    ) -> Self {
+        let mut working = Self {
+            positions: vec![None; objective.dimension()],
+            objective,
+            penalty,
+            scaling,
+            level: Level::lambda(0.0),
+            outside: scaling.l1_weights(),
+            columns: Vec::new(),
+            weights: Vec::new(),
+            beta: Vec::new(),
+            earlier: Vec::new(),
+            gradient: Vec::new(),
+            loss: 0.0,
+        };
+        for column in 0..working.outside.len() {
+            if working.outside[column] == 0.0 {
+                working.admit(column, 0.0);
+            }
+        }
+        working.evaluate();
+        working
+    }
+
+    pub fn position(&self, column: usize) -> Option<usize> {
+        self.positions[column].map(|position| position as usize)
+    }
+
+    /// Adds a column at zero, unless it is a member or is excluded.
+    pub fn admit(&mut self, column: usize, gradient: f64) {
+        let weight = std::mem::replace(&mut self.outside[column], f64::INFINITY);
+        if weight.is_finite() {
+            self.positions[column] = Some(self.columns.len() as u32);
+            self.columns.push(column);
+            self.weights.push(weight);
+            self.beta.push(0.0);
+            self.earlier.push(0.0);
+            self.gradient.push(gradient);
+        }
+    }
+
+    /// The columns outside whose gradient is above `cutoff` for their weight: each with its
+    /// gradient and that ratio.
+    pub fn steep_outside(&self, cutoff: f64) -> Vec<(usize, f64, f64)> {
+        let steep = steep_columns(self.objective, cutoff, &self.outside).into_iter();
+        steep.map(|(column, slope)| (column, slope, slope.abs() / self.outside[column])).collect()
+    }
+
+    /// Sends back the zero coefficients whose gradient is below `cutoff` for their weight.
+    pub fn prune(&mut self, cutoff: f64) {
+        let mut kept = 0;
+        for i in 0..self.columns.len() {
+            let column = self.columns[i];
+            if self.beta[i] == 0.0 && self.gradient[i].abs() < cutoff * self.weights[i] {
+                (self.outside[column], self.positions[column]) = (self.weights[i], None);
+                continue;
+            }
+            (self.columns[kept], self.positions[column]) = (column, Some(kept as u32));
+            for values in [&mut self.weights, &mut self.beta, &mut self.earlier, &mut self.gradient] {
+                values[kept] = values[i];
+            }
+            kept += 1;
+        }
+        self.columns.truncate(kept);
+        for values in [&mut self.weights, &mut self.beta, &mut self.earlier, &mut self.gradient] {
+            values.truncate(kept);
+        }
+    }
+
+    /// The penalty's remainder for a member, with derivatives in its standardised size.
+    pub fn remainder(&self, position: usize, beta: f64) -> Remainder {
+        let (factor, unit) = self.scaling.factor_and_unit(self.columns[position]);
+        let raw = self.penalty.remainder(unit * beta.abs(), self.level.lambda * factor);
+        Remainder { slope: raw.slope * unit, curvature: raw.curvature * unit * unit, ..raw }
+    }
+
+    /// The weighted ℓ1 norm.
+    pub fn norm(&self, beta: &[f64]) -> f64 {
+        beta.iter().zip(&self.weights).map(|(beta, weight)| weight * beta.abs()).sum()
+    }
+
+    /// The slope of the penalty at zero, for a weight of one.
+    pub fn l1_slope(&self) -> f64 {
+        self.penalty.l1_share() * self.level.lambda
+    }
+
+    /// The penalised value at the last point that the objective was moved to.
+    pub fn value(&self) -> f64 {
+        let active = self.beta.iter().enumerate().filter(|(_, beta)| **beta != 0.0);
+        let remainder: f64 = active.map(|(i, &beta)| self.remainder(i, beta).value).sum();
+        self.loss + self.l1_slope() * self.norm(&self.beta) + remainder
+    }
+
+    /// Moves the objective to `beta`, leaving the gradient out of date.
+    pub fn update_loss(&mut self) {
+        self.loss = self.objective.move_to(&self.columns, &self.beta);
+    }
+
+    pub fn update_gradient(&mut self) {
+        self.objective.gradient(&self.columns, &mut self.gradient);
+        for i in 0..self.beta.len() {
+            if self.beta[i] != 0.0 {
+                self.gradient[i] += self.remainder(i, self.beta[i]).slope * self.beta[i].signum();
+            }
+        }
+    }
+
+    pub fn evaluate(&mut self) {
+        self.update_loss();
+        self.update_gradient();
+    }
+
+    /// The ball's Lagrange multiplier that best explains the gradient; zero inside the ball.
+    pub fn multiplier(&self) -> f64 {
+        if self.level.radius.is_infinite() || self.norm(&self.beta) < self.level.radius * (1.0 - 1e-10) {
+            return 0.0;
+        }
+        let (mut pull, mut mass, mut steepest) = (0.0, 0.0, 0.0_f64);
+        for ((beta, gradient), &weight) in self.beta.iter().zip(&self.gradient).zip(&self.weights) {
+            if *beta != 0.0 {
+                pull -= weight * gradient * beta.signum();
+                mass += weight * weight;
+            } else if weight > 0.0 {
+                steepest = steepest.max(gradient.abs() / weight);
+            }
+        }
+        (if mass > 0.0 { pull / mass } else { steepest } - self.l1_slope()).max(0.0)
+    }
+
+    /// The shortest subgradient for a member, when a weight of one has the given threshold.
+    pub fn violation(&self, position: usize, threshold: f64) -> f64 {
+        let (beta, gradient) = (self.beta[position], self.gradient[position]);
+        let threshold = threshold * self.weights[position];
+        if beta == 0.0 {
+            prox::soft_threshold(gradient, threshold)
+        } else {
+            gradient + threshold.copysign(beta)
+        }
+    }
+
+    /// The size of a large gradient at the current point.
+    pub fn gradient_scale(&self) -> f64 {
+        self.objective.unit() * self.objective.curvature()
+    }
+
+    /// The largest violation of the optimality conditions, relative to λ plus the multiplier.
+    ///
+    /// That yardstick is shortened for a lightly penalised column, and kept between `floor` and 1
+    /// times the gradient's scale. The scale follows the curvature, so a loss that merely decays
+    /// as the coefficients run away is never certified.
+    pub fn certificate(&self, floor: f64) -> f64 {
+        let multiplier = self.multiplier();
+        let (threshold, yardstick) = (self.l1_slope() + multiplier, self.level.lambda + multiplier);
+        let scale = self.gradient_scale();
+        let mut worst = 0.0;
+        for (i, &column) in self.columns.iter().enumerate() {
+            let (factor, unit) = self.scaling.factor_and_unit(column);
+            let own = yardstick * unit * if factor > 0.0 && factor < 1.0 { factor } else { 1.0 };
+            let (violation, own) = (self.violation(i, threshold).abs(), own.min(scale).max(floor * scale));
+            if violation.is_nan() {
+                return f64::INFINITY;
+            } else if violation > worst * own {
+                worst = violation / own;
+            }
+        }
+        worst
+    }
+}
