@@ -188,7 +188,8 @@ mod tests {
         for round in 0..60 {
             let width = 1 + round % 9;
             members.extend(next..next + width);
-            let products = members.iter().flat_map(|&i| (0..width).map(move |k| entry(i, next + k)));
+            let products =
+                members.iter().flat_map(|&i| (0..width).map(move |k| entry(i, next + k)));
             let mut border = factor.border(&Vec::from_iter(products), width);
             assert!((0..width).all(|candidate| factor.push(&mut border, candidate, 1e-9)));
             next += width;
@@ -199,7 +200,9 @@ mod tests {
             let times = |i| members.iter().map(|&k| entry(i, k) * (k as f64).sin()).sum::<f64>();
             let mut solution = Vec::from_iter(members.iter().map(|&i| times(i)));
             factor.solve(&mut solution);
-            assert!(solution.iter().zip(&members).all(|(x, &k)| (x - (k as f64).sin()).abs() < 1e-11));
+            assert!(
+                solution.iter().zip(&members).all(|(x, &k)| (x - (k as f64).sin()).abs() < 1e-11)
+            );
         }
     }
 }

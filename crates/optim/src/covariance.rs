@@ -266,7 +266,8 @@ fn check_semidefinite(noisy: &[usize], matrix: &[Vec<f64>]) -> Result<(), InputE
         }
     }
     let margin = ROUNDING * (size as f64).sqrt();
-    let lifted = Mat::from_fn(size, size, |i, k| correlation[(i, k)] + if i == k { margin } else { 0.0 });
+    let lifted =
+        Mat::from_fn(size, size, |i, k| correlation[(i, k)] + if i == k { margin } else { 0.0 });
     if lifted.llt(Side::Lower).is_ok() {
         return Ok(());
     }

@@ -110,7 +110,8 @@ impl<'a> Equations<'a> {
             let shift = error.times(&[(column, scale)]);
             let mut element = shift.weighted(h);
             for (out, &j) in matrix.col_as_slice_mut(k).iter_mut().zip(&self.columns) {
-                *out = element(j, if j == column { scale } else { 0.0 }) * self.sample.inverse_scale(j);
+                *out = element(j, if j == column { scale } else { 0.0 })
+                    * self.sample.inverse_scale(j);
             }
         }
         matrix
@@ -170,7 +171,8 @@ impl<'a> System<'a> {
             }
             let longest = if linear { 1.0 } else { (2.0 / size).min(1.0) };
             let mut trials = (0..12).map(|halvings| moved(longest / f64::from(1 << halvings)));
-            state = trials.find(|trial| self.effect(&times(&inverse, &trial.score)) <= size * unit)?;
+            state =
+                trials.find(|trial| self.effect(&times(&inverse, &trial.score)) <= size * unit)?;
         }
         None
     }
@@ -199,7 +201,8 @@ impl<'a> System<'a> {
         self.equations.combine(&beta, &mut eta);
         let (mut q, mut shifts) = (vec![0.0; rows], Vec::new());
         if let Some(error) = self.error {
-            let unscaled = columns.iter().zip(&beta).map(|(&j, b)| (j, b * sample.inverse_scale(j)));
+            let unscaled =
+                columns.iter().zip(&beta).map(|(&j, b)| (j, b * sample.inverse_scale(j)));
             let terms = Vec::from_iter(unscaled);
             let shift = error.times(&terms);
             shift.row_variances(&terms, &mut q);
@@ -218,8 +221,10 @@ impl<'a> System<'a> {
     /// The derivative of `ψ = a·w + b·Σβ`, through η, through q, and through Σβ.
     fn jacobian(&self, state: &State) -> (Mat<f64>, Partials) {
         let Equations { values, ridge, .. } = self.equations;
-        let mut slopes = Vec::from_iter(values.iter().map(|z| product(z, &state.factors.covariate_slope)));
-        let mut jacobian = Mat::from_fn(ridge.len(), ridge.len(), |i, k| if i == k { ridge[i] } else { 0.0 });
+        let mut slopes =
+            Vec::from_iter(values.iter().map(|z| product(z, &state.factors.covariate_slope)));
+        let mut jacobian =
+            Mat::from_fn(ridge.len(), ridge.len(), |i, k| if i == k { ridge[i] } else { 0.0 });
         let mut partials = Partials::default();
         if let Some(error) = self.error {
             partials = self.partials(state);
@@ -247,7 +252,10 @@ impl<'a> System<'a> {
         Partials {
             a_by_q: slope(&by_q.covariate, &state.factors.covariate),
             b_by_q: slope(&by_q.shift, &state.factors.shift),
-            b_by_eta: slope(&self.factors(&nudged(&state.eta), &state.q).shift, &state.factors.shift),
+            b_by_eta: slope(
+                &self.factors(&nudged(&state.eta), &state.q).shift,
+                &state.factors.shift,
+            ),
         }
     }
 }
@@ -286,7 +294,10 @@ impl Root<'_> {
         let State { shifts, factors, .. } = &self.state;
         let column = |(k, z): (usize, &Vec<f64>)| {
             let mut terms = product(z, &factors.covariate);
-            shifts.get(k).into_iter().for_each(|v| add_scaled(&mut terms, 1.0, &product(v, &factors.shift)));
+            shifts
+                .get(k)
+                .into_iter()
+                .for_each(|v| add_scaled(&mut terms, 1.0, &product(v, &factors.shift)));
             terms
         };
         self.system.equations.values.iter().enumerate().map(column).collect()
@@ -299,8 +310,10 @@ impl Root<'_> {
     /// If the root was found without measurement error.
     pub fn sensitivity(&self, position: usize, change: &[f64]) -> Vec<f64> {
         let Equations { sample, columns, values, .. } = self.system.equations;
-        let (a, b) = (product(change, &self.partials.a_by_q), product(change, &self.partials.b_by_q));
-        let through_q = |(z, v): (&Vec<f64>, &Vec<f64>)| self.beta()[position] * (dot(z, &a) + dot(v, &b));
+        let (a, b) =
+            (product(change, &self.partials.a_by_q), product(change, &self.partials.b_by_q));
+        let through_q =
+            |(z, v): (&Vec<f64>, &Vec<f64>)| self.beta()[position] * (dot(z, &a) + dot(v, &b));
         let mut result = Vec::from_iter(values.iter().zip(&self.state.shifts).map(through_q));
         result[position] += dot(change, &self.state.factors.shift);
         result.iter_mut().for_each(|value| *value *= sample.inverse_scale(columns[position]));

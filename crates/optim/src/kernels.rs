@@ -191,7 +191,8 @@ pub(crate) fn parallel_products(left: &[&[f64]], right: &[&[f64]], out: &mut [f6
     if left.len() < 2 * per_task || width == 0 {
         return products(left, right, out);
     }
-    let per_task = per_task.max(left.len().div_ceil(4 * rayon::current_num_threads()).next_multiple_of(4));
+    let per_task =
+        per_task.max(left.len().div_ceil(4 * rayon::current_num_threads()).next_multiple_of(4));
     let tasks = left.par_chunks(per_task).zip(out.par_chunks_mut(per_task * width));
     tasks.for_each(|(left, out)| products(left, right, out));
 }

@@ -61,7 +61,15 @@ impl Knots {
         // Between knots the loss is linear in λ².
         let rise = share * (lambda + low) / (high + low).max(f64::MIN_POSITIVE);
         let (loss, kkt) = (below.loss + rise * (above.loss - below.loss), below.kkt.max(above.kkt));
-        Some(Point { level: Level::lambda(lambda), columns, beta, loss, multiplier: 0.0, kkt })
+        Some(Point {
+            level: Level::lambda(lambda),
+            columns,
+            beta,
+            loss,
+            multiplier: 0.0,
+            kkt,
+            nuisance: Vec::new(),
+        })
     }
 }
 
@@ -70,7 +78,12 @@ impl Lars {
     ///
     /// # Panics
     /// If the objective is not quadratic.
-    pub fn trace(self, objective: &mut dyn Objective, weights: &PenaltyWeights, least_lambda: f64) -> Knots {
+    pub fn trace(
+        self,
+        objective: &mut dyn Objective,
+        weights: &PenaltyWeights,
+        least_lambda: f64,
+    ) -> Knots {
         assert_eq!(objective.shape(), crate::Shape::Quadratic, "LARS needs least squares");
         let mut state = Homotopy::start(objective, weights);
         let mut points = vec![state.point()];
@@ -188,7 +201,8 @@ impl<'a> Homotopy<'a> {
             Event::Leave(place) => {
                 self.factor.remove(place);
                 self.beta.remove(place);
-                let (column, gradient) = (self.active.remove(place), -self.lambda * self.pull.remove(place));
+                let (column, gradient) =
+                    (self.active.remove(place), -self.lambda * self.pull.remove(place));
                 self.watched.iter_mut().for_each(|watched| watched.dependent = false);
                 self.watched.push(Watched { column, gradient, dependent: false });
             }
@@ -280,6 +294,14 @@ impl<'a> Homotopy<'a> {
         let terms = self.active.iter().copied().zip(self.beta.iter().copied());
         let (columns, beta) = terms.filter(|term| term.1 != 0.0).unzip();
         let kkt = self.drift / self.lambda.max(1e-7 * self.objective.unit());
-        Point { level: Level::lambda(self.lambda), columns, beta, loss: self.loss, multiplier: 0.0, kkt }
+        Point {
+            level: Level::lambda(self.lambda),
+            columns,
+            beta,
+            loss: self.loss,
+            multiplier: 0.0,
+            kkt,
+            nuisance: Vec::new(),
+        }
     }
 }

@@ -56,9 +56,8 @@ fn multiplier(mut undecided: &mut [Break], radius: f64) -> f64 {
         let middle = undecided.len() / 2;
         let (smaller, median, larger) =
             undecided.select_nth_unstable_by(middle, |a, b| a.at.total_cmp(&b.at));
-        let (mass_above, slope_above) = larger
-            .iter()
-            .fold((mass, slope), |sum, b| (sum.0 + b.slope * b.at, sum.1 + b.slope));
+        let (mass_above, slope_above) =
+            larger.iter().fold((mass, slope), |sum, b| (sum.0 + b.slope * b.at, sum.1 + b.slope));
         if mass_above - slope_above * median.at < radius {
             (mass, slope) = (mass_above + median.slope * median.at, slope_above + median.slope);
             undecided = smaller;

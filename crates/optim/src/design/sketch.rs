@@ -57,7 +57,8 @@ impl Sketch {
             let columns = self.middles_and_steps[first..].iter().zip(&centres[first..]);
             let mut found = Vec::new();
             for ((j, product), (&(middle, step), centre)) in (first..).zip(products).zip(columns) {
-                let estimate = step * probe.step * f64::from(product) + (middle - centre) * probe.sum;
+                let estimate =
+                    step * probe.step * f64::from(product) + (middle - centre) * probe.sum;
                 if estimate.abs() + step * probe.slack > limit(j) {
                     found.push(j);
                 }
@@ -141,7 +142,8 @@ fn wide_products(codes: &[i8], probe: &[i16], out: &mut [i32]) -> usize {
                     }
                 }
                 let add = |a, b| simd.avx2._mm256_hadd_epi32(a, b);
-                let halves = add(add(cast(sums[0]), cast(sums[1])), add(cast(sums[2]), cast(sums[3])));
+                let halves =
+                    add(add(cast(sums[0]), cast(sums[1])), add(cast(sums[2]), cast(sums[3])));
                 let [low, high]: [[i32; 4]; 2] = cast(halves);
                 *out = [0, 1, 2, 3].map(|k| low[k].wrapping_add(high[k]));
             }

@@ -48,7 +48,9 @@ impl<'a> CrossProducts<'a> {
         let ones = whole.design.covariates();
         let affine = |j: usize| match fold.inverse_scales[j] {
             scale if j == ones || scale == 0.0 => (0.0, scale),
-            scale => (scale / whole.inverse_scales[j], scale * (whole.centres[j] - fold.centres[j])),
+            scale => {
+                (scale / whole.inverse_scales[j], scale * (whole.centres[j] - fold.centres[j]))
+            }
         };
         let maps = Vec::from_iter((0..=ones).map(affine).chain([(1.0, 0.0)]));
         let means = Vec::from_iter((0..maps.len()).map(|j| sum(j, ones)));
@@ -73,8 +75,10 @@ fn sum_rows(sample: &Sample, response: &[f64], rows: &[usize]) -> Mat<f64> {
     let ones = sample.design.covariates();
     if rows.len() > 4 * ones.max(BLOCK) {
         let (first, second) = rows.split_at(rows.len() / 2);
-        let (mut sum, rest) =
-            rayon::join(|| sum_rows(sample, response, first), || sum_rows(sample, response, second));
+        let (mut sum, rest) = rayon::join(
+            || sum_rows(sample, response, first),
+            || sum_rows(sample, response, second),
+        );
         sum += rest;
         return sum;
     }
@@ -131,7 +135,8 @@ impl Objective for Gram {
         terms.extend(active().map(|(&j, &beta)| (beta, &self.matrix[j][..])));
         self.gradient.fill(0.0);
         kernels::combine(&mut self.gradient, 0, &terms);
-        let change = active().map(|(&j, beta)| beta * (self.gradient[j] - self.response_products[j]));
+        let change =
+            active().map(|(&j, beta)| beta * (self.gradient[j] - self.response_products[j]));
         0.5 * (self.response_square + change.sum::<f64>())
     }
 

@@ -3,6 +3,7 @@
 mod glm;
 mod gram;
 
+use crate::Stop;
 pub use glm::Glm;
 pub use gram::{CrossProducts, Gram};
 
@@ -51,6 +52,17 @@ pub trait Objective: Send {
     /// Whether some rows are fitted so well that they no longer hold the coefficients.
     fn has_flat_rows(&self) -> bool {
         false
+    }
+
+    /// Re-estimates any parameters besides the coefficients, at the current point. Returns whether
+    /// they were not yet stationary to within `tolerance`, in which case the function has changed.
+    fn update_nuisance(&mut self, _tolerance: f64) -> Result<bool, Stop> {
+        Ok(false)
+    }
+
+    /// The current values of those parameters.
+    fn nuisance(&self) -> Vec<f64> {
+        Vec::new()
     }
 
     /// Makes [`hessian`](Self::hessian) describe the current point until the next call.

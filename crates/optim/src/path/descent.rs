@@ -39,7 +39,12 @@ impl Descent {
             }
             let certificate = working.certificate(goal.floor);
             if certificate <= goal.tolerance {
-                return Ok(certificate);
+                if !working.objective.update_nuisance(goal.tolerance)? {
+                    return Ok(certificate);
+                }
+                working.evaluate();
+                self.memory.clear();
+                continue;
             }
             if !self.step(working, false) && !self.step(working, true) {
                 return Err(Stop::NoProgress { certificate });

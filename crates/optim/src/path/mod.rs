@@ -50,6 +50,8 @@ pub struct Point {
     pub multiplier: f64,
     /// The largest violation of the optimality conditions, relative to λ plus the multiplier.
     pub kkt: f64,
+    /// The objective's other parameters, if it has any.
+    pub nuisance: Vec<f64>,
 }
 
 /// Why a path cannot go on.
@@ -61,6 +63,9 @@ pub enum Stop {
     /// A corrected loss keeps falling as the coefficients grow.
     #[error("the coefficients run away, because the measurement error is too large for them")]
     Diverged,
+    /// The model fits so closely that the variance of the noise cannot be estimated.
+    #[error("the model is so large that the residual variance collapses")]
+    Collapsed,
     /// The steps ran out, or none went downhill.
     #[error("the solver stalled with the optimality conditions violated by {certificate:.1e}")]
     NoProgress {
@@ -150,7 +155,12 @@ impl<'a> Path<'a> {
     }
 
     /// Solves at `level` by descent from the given standardised coefficients, wherever the path was.
-    pub fn advance_from(&mut self, level: Level, columns: &[usize], beta: &[f64]) -> Result<Point, Stop> {
+    pub fn advance_from(
+        &mut self,
+        level: Level,
+        columns: &[usize],
+        beta: &[f64],
+    ) -> Result<Point, Stop> {
         let working = &mut self.working;
         working.beta.fill(0.0);
         for (&column, &beta) in columns.iter().zip(beta) {
@@ -174,7 +184,8 @@ impl<'a> Path<'a> {
         let mut radius = goal.radius;
         if working.multiplier() > 0.0 {
             let weights = working.weights.iter().filter(|weight| **weight > 0.0);
-            let unit = weights.fold(f64::INFINITY, |least, w| w.min(least)) * working.objective.unit();
+            let unit =
+                weights.fold(f64::INFINITY, |least, w| w.min(least)) * working.objective.unit();
             radius = radius.min((1.3 * working.level.radius).max(0.25 * unit));
         }
         Level { lambda: if near_zero { goal.lambda } else { lambda.max(goal.lambda) }, radius }
@@ -199,9 +210,12 @@ impl<'a> Path<'a> {
         let ahead = if ahead.abs() < 4.0 { ahead } else { 0.0 };
 
         working.level = level;
-        let (value, inside) = (working.value(), working.norm(&working.beta) <= level.radius * (1.0 + 1e-12));
+        let (value, inside) =
+            (working.value(), working.norm(&working.beta) <= level.radius * (1.0 + 1e-12));
         std::mem::swap(&mut working.beta, &mut working.earlier);
-        for ((beta, &last), &weight) in working.beta.iter_mut().zip(&working.earlier).zip(&working.weights) {
+        for ((beta, &last), &weight) in
+            working.beta.iter_mut().zip(&working.earlier).zip(&working.weights)
+        {
             let next = last + ahead * (last - *beta);
             *beta = if next * last > 0.0 || weight == 0.0 { next } else { 0.0 };
         }
@@ -261,7 +275,11 @@ impl<'a> Path<'a> {
         let working = &mut self.working;
         if working.objective.shape() == Shape::Convex && working.objective.has_flat_rows() {
             let before = working.beta.clone();
-            let finer = Goal { tolerance: 1e-3 * goal.tolerance, floor: goal.floor.max(1e-10 / goal.tolerance), ..goal };
+            let finer = Goal {
+                tolerance: 1e-3 * goal.tolerance,
+                floor: goal.floor.max(1e-10 / goal.tolerance),
+                ..goal
+            };
             self.descent.run(working, finer)?;
             if before.iter().zip(&working.beta).any(|(a, b)| (a - b).abs() > 0.2) {
                 return Err(Stop::Separated);
@@ -286,6 +304,14 @@ impl<'a> Path<'a> {
         let terms = working.columns.iter().copied().zip(working.beta.iter().copied());
         let (columns, beta) = terms.filter(|term| term.1 != 0.0).unzip();
         let (level, loss, multiplier) = (working.level, working.loss, working.multiplier());
-        Point { level, columns, beta, loss, multiplier, kkt }
+        Point {
+            level,
+            columns,
+            beta,
+            loss,
+            multiplier,
+            kkt,
+            nuisance: working.objective.nuisance(),
+        }
     }
 }

@@ -47,13 +47,19 @@ impl Newton {
     }
 
     /// The minimiser of the quadratic model, or of it on the way to the first sign changes.
-    pub fn target(&mut self, working: &mut Working, memory: &mut Memory, cautious: bool) -> Vec<f64> {
+    pub fn target(
+        &mut self,
+        working: &mut Working,
+        memory: &mut Memory,
+        cautious: bool,
+    ) -> Vec<f64> {
         let stretch = self.refresh(working, memory);
         let working = &*working;
         let threshold = working.l1_slope();
         self.align(working, memory);
 
-        let sign = |(beta, gradient): (&f64, &f64)| if *beta == 0.0 { -gradient } else { *beta }.signum();
+        let sign =
+            |(beta, gradient): (&f64, &f64)| if *beta == 0.0 { -gradient } else { *beta }.signum();
         let mut signs = Vec::from_iter(working.beta.iter().zip(&working.gradient).map(sign));
         self.admit_entrants(working, &mut signs, cautious);
 
@@ -76,7 +82,10 @@ impl Newton {
             let (mut length, mut leaver) = (1.0, None);
             for (place, &i) in positions.iter().enumerate() {
                 let (size, shrinkage) = (target[i] * signs[i], ascent[i] * signs[i]);
-                if size < length * shrinkage && shrinkage > 0.0 && threshold * working.weights[i] > 0.0 {
+                if size < length * shrinkage
+                    && shrinkage > 0.0
+                    && threshold * working.weights[i] > 0.0
+                {
                     (length, leaver) = (size.max(0.0) / shrinkage, Some(place));
                 }
             }
@@ -126,7 +135,9 @@ impl Newton {
         let mut missing = Vec::from_iter((0..working.beta.len()).map(belongs));
         for place in (0..self.face.len()).rev() {
             match working.position(self.face[place]) {
-                Some(i) if missing[i] || working.violation(i, threshold) != 0.0 => missing[i] = false,
+                Some(i) if missing[i] || working.violation(i, threshold) != 0.0 => {
+                    missing[i] = false
+                }
                 _ => self.remove(place, memory),
             }
         }
@@ -176,13 +187,18 @@ impl Newton {
             return;
         }
         // Columns that just miss often join once the others move, and share the pass over the face.
-        entrants.truncate(if cautious { 1 } else { (violators + 2).next_multiple_of(3).min(BATCH) });
+        entrants.truncate(if cautious {
+            1
+        } else {
+            (violators + 2).next_multiple_of(3).min(BATCH)
+        });
 
         let (mut border, dampings) = self.border(working, &entrants);
         let on_face = |&i: &usize| working.gradient[i] + threshold * working.weights[i] * signs[i];
         let mut face_slope = Vec::from_iter(positions.iter().map(on_face));
         self.factor.solve_lower(&mut face_slope);
-        let reduced = |(k, &i): (usize, &usize)| working.gradient[i] - dot(border.solved(k), &face_slope);
+        let reduced =
+            |(k, &i): (usize, &usize)| working.gradient[i] - dot(border.solved(k), &face_slope);
         let slopes = entrants.iter().enumerate().map(reduced).collect();
         let thresholds = Vec::from_iter(entrants.iter().map(|&i| threshold * working.weights[i]));
         let moves = coordinate_descent(&border.schur, slopes, &thresholds);

@@ -38,20 +38,28 @@ impl Projected {
         let length = self.length.min(1.0) / working.objective.curvature();
         let threshold = length * working.l1_slope();
         (working.beta.iter().zip(&working.gradient).zip(&working.weights))
-            .map(|((beta, slope), weight)| soft_threshold(beta - length * slope, threshold * weight))
+            .map(|((beta, slope), weight)| {
+                soft_threshold(beta - length * slope, threshold * weight)
+            })
             .collect()
     }
 
-    fn scaled_step(&mut self, working: &Working, memory: &Memory, secant: (&[f64], f64)) -> Vec<f64> {
+    fn scaled_step(
+        &mut self,
+        working: &Working,
+        memory: &Memory,
+        secant: (&[f64], f64),
+    ) -> Vec<f64> {
         let multiplier = working.multiplier();
         let threshold = working.l1_slope() + multiplier;
         let beta = &working.beta;
         let mut ascent = Vec::from_iter((0..beta.len()).map(|i| working.violation(i, threshold)));
         // A coefficient at zero may only move against its violation, and stays if it has none.
-        let side = |(&beta, &violation): (&f64, &f64)| match if beta == 0.0 { -violation } else { beta } {
-            0.0 => 0.0,
-            side => side.signum(),
-        };
+        let side =
+            |(&beta, &violation): (&f64, &f64)| match if beta == 0.0 { -violation } else { beta } {
+                0.0 => 0.0,
+                side => side.signum(),
+            };
         let signs = Vec::from_iter(beta.iter().zip(&ascent).map(side));
         let normal = (multiplier > 0.0)
             .then(|| Vec::from_iter(signs.iter().zip(&working.weights).map(|(s, w)| s * w)));

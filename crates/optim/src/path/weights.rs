@@ -22,7 +22,8 @@ impl PenaltyWeights {
     /// The given factor for each covariate, on standardised coefficients or on the design's own.
     pub fn new(sample: &Sample, factors: &[f64], standardize: bool) -> Result<Self, InputError> {
         check_length("the penalty factors", factors.len(), sample.design.covariates())?;
-        let finite = Vec::from_iter(factors.iter().map(|&f| if f == f64::INFINITY { 0.0 } else { f }));
+        let finite =
+            Vec::from_iter(factors.iter().map(|&f| if f == f64::INFINITY { 0.0 } else { f }));
         check_values("a penalty factor", &finite, not_negative)?;
         Ok(Self::build(sample, |column| factors[column], standardize))
     }

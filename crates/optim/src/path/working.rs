@@ -93,7 +93,8 @@ impl<'a> Working<'a> {
                 continue;
             }
             (self.columns[kept], self.positions[column]) = (column, Some(kept as u32));
-            for values in [&mut self.weights, &mut self.beta, &mut self.earlier, &mut self.gradient] {
+            for values in [&mut self.weights, &mut self.beta, &mut self.earlier, &mut self.gradient]
+            {
                 values[kept] = values[i];
             }
             kept += 1;
@@ -149,7 +150,9 @@ impl<'a> Working<'a> {
 
     /// The ball's Lagrange multiplier that best explains the gradient; zero inside the ball.
     pub fn multiplier(&self) -> f64 {
-        if self.level.radius.is_infinite() || self.norm(&self.beta) < self.level.radius * (1.0 - 1e-10) {
+        if self.level.radius.is_infinite()
+            || self.norm(&self.beta) < self.level.radius * (1.0 - 1e-10)
+        {
             return 0.0;
         }
         let (mut pull, mut mass, mut steepest) = (0.0, 0.0, 0.0_f64);
@@ -193,7 +196,8 @@ impl<'a> Working<'a> {
         for (i, &column) in self.columns.iter().enumerate() {
             let (factor, unit) = self.scaling.factor_and_unit(column);
             let own = yardstick * unit * if factor > 0.0 && factor < 1.0 { factor } else { 1.0 };
-            let (violation, own) = (self.violation(i, threshold).abs(), own.min(scale).max(floor * scale));
+            let (violation, own) =
+                (self.violation(i, threshold).abs(), own.min(scale).max(floor * scale));
             if violation.is_nan() {
                 return f64::INFINITY;
             } else if violation > worst * own {
