@@ -1,0 +1,89 @@
+//! The one reader of data files: delimited text, Excel workbooks and NumPy arrays.
+//!
+//! A file's first bytes pick its format. Each format fills the same raw columns, and one last
+//! step decides what they hold, so missing codes and checks work alike everywhere.
+
+mod cell;
+mod columns;
+mod error;
+mod npy;
+mod options;
+mod raw;
+mod sentinel;
+mod sheet;
+mod source;
+mod text;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use undilute::Table;
+
+pub use error::{Place, ReadError};
+pub use options::{ColumnValue, Decimal, Needed, ReadOptions, Separator};
+use source::{Format, Source};
+
+/// A table, and what its reader should be told about how it was read.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Loaded {
+    /// The data, with NaN for a missing number.
+    pub table: Table<'static>,
+    /// What was skipped, set aside or assumed, one sentence each.
+    pub notes: Vec<String>,
+}
+
+/// Reads the table in a file, or on standard input if `path` is `-`.
+///
+/// # Errors
+///
+/// A file that is unreadable, malformed or ambiguous gives a [`ReadError`] that names the cause.
+///
+/// ```
+/// use undilute_cli::read::{ReadOptions, read_table};
+///
+/// let loaded = read_table("tests/fixtures/people.xlsx".as_ref(), &ReadOptions::default())?;
+/// assert_eq!(loaded.table.names(), ["age", "dose", "city"]);
+/// # Ok::<(), undilute_cli::read::ReadError>(())
+/// ```
+pub fn read_table(path: &Path, options: &ReadOptions) -> Result<Loaded, ReadError> {
+    if path == Path::new("-") {
+        return read_from(io::stdin(), options);
+    }
+    let cannot_open = |cause| ReadError::Open { path: path.to_owned(), cause };
+    let file = File::open(path).map_err(cannot_open)?;
+    let length = file.metadata().map_err(cannot_open)?.len();
+    Source::new(file, Some(length))
+        .map_err(cannot_open)
+        .and_then(|source| read_source(source, options))
+}
+
+/// Reads a table from any stream of bytes, as [`read_table`] does from a file.
+///
+/// # Errors
+///
+/// As for [`read_table`].
+///
+/// ```
+/// use undilute::Column;
+/// use undilute_cli::read::{ReadOptions, read_from};
+///
+/// let file = "name;dose\nAnn;1,5\nBo;2,25\n";
+/// let loaded = read_from(file.as_bytes(), &ReadOptions::default())?;
+/// assert_eq!(loaded.table.columns(), [Column::Numeric(vec![1.5, 2.25].into())]);
+/// assert!(loaded.notes.iter().any(|note| note.contains("'name' as row names")));
+/// # Ok::<(), undilute_cli::read::ReadError>(())
+/// ```
+pub fn read_from(bytes: impl Read + Send, options: &ReadOptions) -> Result<Loaded, ReadError> {
+    read_source(Source::new(bytes, None)?, options)
+}
+
+fn read_source(source: Source, options: &ReadOptions) -> Result<Loaded, ReadError> {
+    let raw = match source.format() {
+        Format::Workbook => sheet::read(source, options),
+        _ if options.sheet.is_some() => Err(ReadError::NotAWorkbook),
+        Format::Array => npy::read(source, options),
+        Format::Text => text::read(source, options),
+    };
+    columns::finish(raw?, options)
+}

@@ -1,0 +1,69 @@
+//! Delimited text. The file streams through in chunks, which are parsed in parallel.
+
+mod by_column;
+mod by_row;
+mod chunks;
+mod layout;
+mod records;
+
+use std::io::Read;
+
+use clap::ValueEnum;
+use csv_nose::Sniffer;
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use self::chunks::Chunks;
+use self::layout::Layout;
+use super::raw::RawTable;
+use super::source::Source;
+use super::{ReadError, ReadOptions, Separator};
+
+/// The sniffer parses its sample in some thirty dialects, so the sample is kept small.
+const SNIFFED_BYTES: usize = 16 << 10;
+
+pub fn read(source: Source, options: &ReadOptions) -> Result<RawTable, ReadError> {
+    // The head may end inside a character, which would not pass for UTF-8.
+    let whole = source.head.iter().rposition(u8::is_ascii).map_or(0, |last| last + 1);
+    let encoding =
+        Encoding::for_label(csv_nose::detect_encoding(&source.head[..whole]).name.as_bytes())
+            .filter(|&encoding| encoding != UTF_8);
+    let length = source.length;
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    decoder.encoding(encoding).utf8_passthru(true).strip_bom(true);
+    let text = Source::peek(decoder.build(source.into_reader()), length)?;
+
+    let sample = &text.head[..text.head.len().min(SNIFFED_BYTES)];
+    if sample.contains(&0) {
+        return Err(ReadError::UnknownFormat);
+    }
+    let separator = options.separator.or_else(|| sniff(sample)).unwrap_or(Separator::Space);
+    let mut table = parse(text.into_reader(), separator, length, options)?;
+    table.notes.extend(encoding.map(|encoding| format!("read the text as {}", encoding.name())));
+    Ok(table)
+}
+
+/// `None` if the sniffer sees a single field, as it does where only spaces separate.
+fn sniff(sample: &[u8]) -> Option<Separator> {
+    let sniffed = Sniffer::new().sniff_bytes(sample).ok()?;
+    let delimiter = (sniffed.num_fields > 1).then_some(sniffed.dialect.delimiter)?;
+    Separator::value_variants().iter().copied().find(|&known| known as u8 == delimiter)
+}
+
+/// Parses UTF-8 text of about `length` bytes.
+pub fn parse(
+    text: impl Read + Send,
+    separator: Separator,
+    length: Option<u64>,
+    options: &ReadOptions,
+) -> Result<RawTable, ReadError> {
+    let mut chunks = Chunks::new(text, separator);
+    let first = chunks.batch()?;
+    let layout = Layout::detect(&first, options)?;
+    let (columns, lines) = if options.transpose {
+        by_column::read(chunks, first, &layout, options)?
+    } else {
+        by_row::read(chunks, first, &layout, length)?
+    };
+    Ok(RawTable { columns, lines, notation: layout.notation, notes: layout.notes })
+}
