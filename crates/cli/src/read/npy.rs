@@ -12,8 +12,9 @@ use super::source::Source;
 use super::{ReadError, ReadOptions};
 
 const SLAB_BYTES: usize = 4 << 20;
-/// Enough rows at a time to fill whole cache lines of each column.
-const MIN_SLAB_RUNS: usize = 8;
+/// However long the rows, enough of them at a time to fill a few cache lines of each column,
+/// as long as that is no more than an eighth of the array.
+const MIN_SLAB_ROWS: usize = 24;
 
 pub fn read(source: Source, options: &ReadOptions) -> Result<RawTable, ReadError> {
     check_header(&source.head)?;
@@ -107,8 +108,11 @@ impl<R: Read> Array<R> {
         // A run is a row or a column, whichever is contiguous in the file.
         let (runs, run_bytes) =
             if self.by_column { (width, rows * size) } else { (rows, width * size) };
-        let slab_runs =
-            (SLAB_BYTES / run_bytes).max(if self.by_column { 1 } else { MIN_SLAB_RUNS });
+        let slab_runs = (SLAB_BYTES / run_bytes).max(if self.by_column {
+            1
+        } else {
+            MIN_SLAB_ROWS.min(rows.div_ceil(8))
+        });
         let named = |at: usize| RawColumn::new(at.to_string());
         let (mut columns, mut slab) = (Vec::new(), Vec::new());
         for first in (0..runs).step_by(slab_runs) {
