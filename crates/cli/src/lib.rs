@@ -1,3 +1,4 @@
 //! The parts of the `undilute` command that other tools can reuse.
 
+pub mod plot;
 pub mod read;

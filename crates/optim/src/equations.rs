@@ -72,7 +72,7 @@ struct System<'a> {
 impl<'a> Equations<'a> {
     /// Equations for the given covariates and the sample's intercept.
     pub fn new(sample: &'a Sample, covariates: &[usize]) -> Self {
-        let intercept = Some(sample.design.covariates()).filter(|&j| sample.inverse_scale(j) > 0.0);
+        let intercept = Some(sample.design.covariates()).filter(|_| sample.has_intercept());
         let columns = Vec::from_iter(covariates.iter().copied().chain(intercept));
         let values = columns.iter().map(|&column| sample.column(column)).collect();
         Self { sample, ridge: vec![0.0; columns.len()], columns, values }
@@ -129,6 +129,35 @@ impl<'a> Equations<'a> {
         }
         let start = start.map_or_else(|| vec![0.0; self.columns.len()], <[f64]>::to_vec);
         System { equations: self, score, error }.newton(start).ok_or(NoRoot::Unstable)
+    }
+
+    /// The robust score test, as a z value, of each of the first `count` covariates. `rest` is the
+    /// root for the other columns, with these held at zero.
+    pub fn score_tests(
+        &self,
+        score: &dyn Score,
+        error: Option<&ErrorCovariance>,
+        count: usize,
+        rest: &[f64],
+    ) -> Vec<f64> {
+        let system = System { equations: self, score, error };
+        let state = system.state([&vec![0.0; count], rest].concat());
+        let jacobian = system.jacobian(&state).0;
+        let fitted = jacobian.submatrix(count, count, rest.len(), rest.len());
+        let inverse = fitted.transpose().partial_piv_lu().inverse();
+        let contributions = system.contributions(&state);
+        let test = |tested: usize| {
+            // Taking out what the fitted columns absorb leaves the efficient score.
+            let mut terms = contributions[tested].clone();
+            let cross = Vec::from_iter((count..self.columns.len()).map(|k| jacobian[(tested, k)]));
+            for (share, other) in times(&inverse, &cross).into_iter().zip(&contributions[count..]) {
+                add_scaled(&mut terms, -share, other);
+            }
+            let (variance, whole) =
+                (dot(&terms, &terms), dot(&contributions[tested], &contributions[tested]));
+            if variance > 1e-8 * whole { -state.score[tested] / variance.sqrt() } else { 0.0 }
+        };
+        (0..count).map(test).collect()
     }
 
     fn check_rank(&self) -> Result<(), NoRoot> {
@@ -241,6 +270,19 @@ impl<'a> System<'a> {
         (jacobian + cross(values, &slopes), partials)
     }
 
+    fn contributions(&self, state: &State) -> Vec<Vec<f64>> {
+        let State { shifts, factors, .. } = state;
+        let column = |(k, z): (usize, &Vec<f64>)| {
+            let mut terms = product(z, &factors.covariate);
+            shifts
+                .get(k)
+                .into_iter()
+                .for_each(|v| add_scaled(&mut terms, 1.0, &product(v, &factors.shift)));
+            terms
+        };
+        self.equations.values.iter().enumerate().map(column).collect()
+    }
+
     /// Differences the score, so that a family need not supply third and fourth derivatives.
     fn partials(&self, state: &State) -> Partials {
         const STEP: f64 = 1e-7;
@@ -291,16 +333,7 @@ impl Root<'_> {
 
     /// For each equation, every row's term in it.
     pub fn contributions(&self) -> Vec<Vec<f64>> {
-        let State { shifts, factors, .. } = &self.state;
-        let column = |(k, z): (usize, &Vec<f64>)| {
-            let mut terms = product(z, &factors.covariate);
-            shifts
-                .get(k)
-                .into_iter()
-                .for_each(|v| add_scaled(&mut terms, 1.0, &product(v, &factors.shift)));
-            terms
-        };
-        self.system.equations.values.iter().enumerate().map(column).collect()
+        self.system.contributions(&self.state)
     }
 
     /// How the equations change when the element of `Σᵢβ` at `position` rises by `change[i]`, in

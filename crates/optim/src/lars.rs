@@ -45,6 +45,11 @@ impl Knots {
         &self.points
     }
 
+    /// The same, owned.
+    pub fn into_points(self) -> Vec<Point> {
+        self.points
+    }
+
     /// The solution at `lambda`, or `None` if that is past the end.
     pub fn at(&self, lambda: f64) -> Option<Point> {
         let index = self.points.partition_point(|point| point.level.lambda > lambda);
@@ -84,13 +89,24 @@ impl Lars {
         weights: &PenaltyWeights,
         least_lambda: f64,
     ) -> Knots {
+        self.trace_while(objective, weights, least_lambda, || true)
+    }
+
+    /// Like [`trace`](Self::trace), but ends at the last knot reached once `go_on` returns false.
+    pub fn trace_while(
+        self,
+        objective: &mut dyn Objective,
+        weights: &PenaltyWeights,
+        least_lambda: f64,
+        go_on: impl Fn() -> bool,
+    ) -> Knots {
         assert_eq!(objective.shape(), crate::Shape::Quadratic, "LARS needs least squares");
         let mut state = Homotopy::start(objective, weights);
         let mut points = vec![state.point()];
         // Below this the gradient is rounding error, and the path runs straight to its end.
         let negligible = 1e-11 * state.lambda;
         let mut stalled = 0;
-        while state.lambda > least_lambda && stalled <= 100 + 10 * state.watched.len() {
+        while state.lambda > least_lambda && stalled <= 100 + 10 * state.watched.len() && go_on() {
             let before = state.lambda;
             let event = state.advance(self, least_lambda, negligible);
             stalled = if state.lambda < before { 0 } else { stalled + 1 };

@@ -23,6 +23,13 @@ pub struct Coefficients {
     pub terms: Vec<(usize, f64)>,
 }
 
+impl Coefficients {
+    /// The coefficient of a column.
+    pub fn get(&self, column: usize) -> f64 {
+        self.terms.binary_search_by_key(&column, |term| term.0).map_or(0.0, |at| self.terms[at].1)
+    }
+}
+
 /// Rows of a design, with each column centred and scaled to a mean square of one.
 ///
 /// Solvers work in these standardised units; the design itself is never changed or copied.
@@ -52,7 +59,7 @@ impl<'a> Sample<'a> {
     /// Standardises the design over the given rows. Without an intercept nothing is centred.
     pub fn new(design: &'a Design, rows: Rows<'a>, intercept: bool) -> Result<Self, InputError> {
         let Rows { response, weights, offset } = rows;
-        let mut weights = weights.map_or_else(|| vec![1.0; design.rows()], <[f64]>::to_vec);
+        let weights = weights.map_or_else(|| vec![1.0; design.rows()], <[f64]>::to_vec);
         let given = [("the response", Some(response)), ("the offset", offset)];
         for (what, values) in given.into_iter().chain([("the weight", Some(&weights[..]))]) {
             let Some(values) = values else { continue };
@@ -60,6 +67,24 @@ impl<'a> Sample<'a> {
             check_values(what, values, |_| Ok(()))?;
         }
         check_values("the weight", &weights, not_negative)?;
+        Self::standardise(design, rows, weights, intercept)
+    }
+
+    /// The same sample without some rows, standardised afresh: a training fold.
+    pub fn without(&self, rows: &[usize]) -> Result<Self, InputError> {
+        let mut weights = self.weights.clone();
+        rows.iter().for_each(|&row| weights[row] = 0.0);
+        let rows = Rows { response: self.response, weights: None, offset: self.offset };
+        Self::standardise(self.design, rows, weights, self.has_intercept())
+    }
+
+    fn standardise(
+        design: &'a Design,
+        rows: Rows<'a>,
+        mut weights: Vec<f64>,
+        intercept: bool,
+    ) -> Result<Self, InputError> {
+        let Rows { response, offset, .. } = rows;
         let total = kernels::sum(&weights);
         if !total.is_normal() {
             return Err(InputError::NoRows);
@@ -86,6 +111,21 @@ impl<'a> Sample<'a> {
     /// The response.
     pub fn response(&self) -> &'a [f64] {
         self.response
+    }
+
+    /// The offset, if there is one.
+    pub fn offset(&self) -> Option<&'a [f64]> {
+        self.offset
+    }
+
+    /// Whether the model has an intercept.
+    pub fn has_intercept(&self) -> bool {
+        self.inverse_scales[self.design.covariates()] > 0.0
+    }
+
+    /// The number of rows whose weight is not zero.
+    pub fn size(&self) -> usize {
+        self.weights.iter().filter(|weight| **weight > 0.0).count()
     }
 
     /// The weights, rescaled to sum to one.
@@ -181,7 +221,7 @@ impl<'a> Sample<'a> {
     pub fn response_scale(&self) -> f64 {
         let values = self.response_less_offset();
         let mean = kernels::dot(&values, &self.weights);
-        let centre = mean * self.inverse_scales[self.design.covariates()];
+        let centre = if self.has_intercept() { mean } else { 0.0 };
         let scale = kernels::squares_about(&values, &self.weights, centre, 1.0).sqrt();
         if scale > 1e-14 * mean.abs() { scale } else { mean.abs().max(1.0) }
     }

@@ -23,9 +23,9 @@ pub enum Column<'a> {
     /// The non-zero values, as in one column of a CSC matrix.
     Sparse {
         /// Their rows, increasing.
-        rows: &'a [u32],
+        rows: Cow<'a, [u32]>,
         /// The values.
-        values: &'a [f64],
+        values: Cow<'a, [f64]>,
     },
 }
 
@@ -41,9 +41,11 @@ impl Column<'_> {
     fn dot(&self, vector: &[f64]) -> f64 {
         match self {
             Self::Dense(values) => kernels::dot(values, vector),
-            Self::Sparse { rows, values } => {
-                rows.iter().zip(*values).map(|(&row, value)| value * vector[row as usize]).sum()
-            }
+            Self::Sparse { rows, values } => rows
+                .iter()
+                .zip(values.iter())
+                .map(|(&row, value)| value * vector[row as usize])
+                .sum(),
         }
     }
 
@@ -204,7 +206,7 @@ impl<'a> Design<'a> {
             match &self.columns[column] {
                 Column::Dense(values) => dense.push((scale, &values[..])),
                 Column::Sparse { rows, values } => {
-                    for (&row, value) in rows.iter().zip(*values) {
+                    for (&row, value) in rows.iter().zip(values.iter()) {
                         out[row as usize] += scale * value;
                     }
                 }
@@ -274,7 +276,7 @@ fn moments(column: &Column, half_width: f64, weights: &[f64]) -> Moments {
         Column::Dense(values) => kernels::squares_about(values, weights, mean, scale),
         Column::Sparse { rows, values } => {
             let (mut squares, mut weight_of_zeros) = (0.0, 1.0);
-            for (&row, value) in rows.iter().zip(*values) {
+            for (&row, value) in rows.iter().zip(values.iter()) {
                 squares += weights[row as usize] * ((value - mean) * scale).powi(2);
                 weight_of_zeros -= weights[row as usize];
             }

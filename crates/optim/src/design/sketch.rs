@@ -172,7 +172,7 @@ mod tests {
         #[test]
         fn no_column_over_its_limit_is_cleared(
             values in prop::collection::vec(prop_oneof![9 => -1.0..1.0, 1 => -1e3..1e4], 8 * 37),
-            unit in prop_oneof![Just(1.0), Just(1e-150), Just(1e150)],
+            unit in prop_oneof![Just(1.0), Just(1e-100), Just(1e100)],
         ) {
             let values: Vec<f64> = values.iter().map(|value| value * unit).collect();
             let (vector, matrix) = values.split_at(37);

@@ -1,0 +1,65 @@
+//! `undilute deming`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use undilute::DemingErrors;
+use undilute_cli::read::{Needed, ReadOptions};
+
+use crate::context::{Context, Input, check_distinct, tell, write_whole};
+use crate::report;
+
+/// Fit a straight line when both axes have error
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  undilute deming assays.csv --x old --y new --ratio 2 --plot line.svg"
+)]
+pub struct Args {
+    /// Delimited text (also gzipped, or - for standard input), an Excel workbook, or a .npy array
+    data: PathBuf,
+    /// The horizontal axis
+    #[arg(long, value_name = "COL")]
+    x: String,
+    /// The vertical axis
+    #[arg(long, value_name = "COL")]
+    y: String,
+    /// The variance of y's error over that of x's (default: 1)
+    #[arg(long, value_name = "R", conflicts_with_all = ["x_sd", "y_sd"], allow_negative_numbers = true)]
+    ratio: Option<f64>,
+    /// A column with the standard deviation of each x
+    #[arg(long, value_name = "COL", requires = "y_sd")]
+    x_sd: Option<String>,
+    /// A column with the standard deviation of each y
+    #[arg(long, value_name = "COL", requires = "x_sd")]
+    y_sd: Option<String>,
+    /// Draw the points and the line
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    read: ReadOptions,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<String> {
+        let Self { data, x, y, ratio, x_sd, y_sd, plot, read } = self;
+        check_distinct(&[Some(&data)], &[plot.as_deref()])?;
+        let needed =
+            Needed::Only([&x, &y].into_iter().chain(&x_sd).chain(&y_sd).cloned().collect());
+        let errors = match x_sd.zip(y_sd) {
+            Some((x, y)) => DemingErrors::Deviations { x, y },
+            None => ratio.map_or_else(DemingErrors::default, DemingErrors::Ratio),
+        };
+        let input = Input::read(&data, &ReadOptions { needed, ..read })?;
+        let (line, seconds) = input.compute(|table, _| undilute::deming(table, &x, &y, &errors));
+        let line = line?;
+        report::dropped_note(&line.dropped).iter().for_each(|note| tell("note", note));
+        if let Some(path) = &plot {
+            write_whole(path, &undilute_cli::plot::deming(&line, &x, &y)?)?;
+        }
+        Ok(if context.json {
+            report::json::deming(&line, seconds).to_string()
+        } else {
+            report::deming(&line, &x, &y, &errors)
+        })
+    }
+}

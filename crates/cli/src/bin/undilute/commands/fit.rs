@@ -1,0 +1,265 @@
+//! `undilute fit`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use undilute::{
+    BinomialLoss, Error, Family, Initial, MeasurementError, Options, Penalty, Solver, Start, Tune,
+};
+use undilute_cli::read::ReadOptions;
+
+use super::noise::{NoiseArgs, Values, by_column};
+use super::{Columns, choice};
+use crate::context::{Context, Input, check_distinct, tell, write_whole};
+use crate::report;
+
+/// Select and fit a model, corrected for measurement error if you state it
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  undilute fit data.csv --response y
+  undilute fit data.csv --response y --reliability 0.7 --error-free age --save model.json
+  undilute fit data.csv --response y --replicate-suffixes _1,_2 --penalty none
+  undilute fit visits.csv --response y --group subject --random-slope day")]
+pub struct Args {
+    /// Delimited text (also gzipped, or - for standard input), an Excel workbook, or a .npy array
+    data: PathBuf,
+    /// Save the model, for `undilute predict`
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Draw the path, the tuning curve and the correction
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    columns: Columns,
+    /// A column of row weights
+    #[arg(long, value_name = "COL")]
+    weights: Option<String>,
+    /// A column to add to the linear predictor
+    #[arg(long, value_name = "COL")]
+    offset: Option<String>,
+    /// Keep only D predictors, by distance correlation, before fitting
+    #[arg(long, value_name = "D")]
+    screen: Option<usize>,
+    #[command(flatten)]
+    noise: NoiseArgs,
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    penalty: PenaltyArgs,
+    #[command(flatten)]
+    tuning: TuningArgs,
+    #[command(flatten)]
+    read: ReadOptions,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Model")]
+struct ModelArgs {
+    /// Default: binomial for a response with two values, else gaussian
+    #[arg(long, value_parser = choice::<Family>())]
+    family: Option<Family>,
+    /// The binomial event, against all other labels (default: the larger number or later label)
+    #[arg(long, value_name = "LABEL", allow_negative_numbers = true)]
+    event: Option<String>,
+    /// For a binomial response; a corrected path always uses the weighted score
+    #[arg(long, value_parser = choice::<BinomialLoss>())]
+    loss: Option<BinomialLoss>,
+    /// Fit no intercept
+    #[arg(long)]
+    no_intercept: bool,
+    /// The column that names each row's subject, for a linear mixed model
+    #[arg(long, value_name = "COL")]
+    group: Option<String>,
+    /// Columns with a random slope, which are also unpenalised predictors
+    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    random_slope: Vec<String>,
+    /// Estimate variance components by REML instead of maximum likelihood
+    #[arg(long)]
+    reml: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Penalty")]
+struct PenaltyArgs {
+    /// `none` fits every predictor, with standard errors
+    #[arg(long, value_parser = choice::<Penalty>(), default_value_t)]
+    penalty: Penalty,
+    /// The elastic net's share of lasso; 0 is ridge (default: 0.5)
+    #[arg(long, allow_negative_numbers = true)]
+    alpha: Option<f64>,
+    /// For scad (default: 3.7) and mcp (default: 3)
+    #[arg(long, allow_negative_numbers = true)]
+    concavity: Option<f64>,
+    /// The adaptive lasso's exponents (default: 1)
+    #[arg(long, value_name = "G,...", value_delimiter = ',', allow_negative_numbers = true)]
+    gamma: Vec<f64>,
+    /// Its initial fits (default: ols, or ridge where that is ill-determined)
+    #[arg(long, value_name = "FIT,...", value_delimiter = ',', value_parser = choice::<Initial>())]
+    initial: Vec<Initial>,
+    /// Predictors that are always in the model
+    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    unpenalized: Vec<String>,
+    /// A predictor's penalty relative to the others' 1; repeatable
+    #[arg(long, value_name = "COL=F")]
+    penalty_factor: Vec<Values>,
+    /// Penalise coefficients in the file's units
+    #[arg(long)]
+    no_standardize: bool,
+    /// `lars` gives the exact path of a Gaussian lasso or adaptive lasso
+    #[arg(long, value_parser = choice::<Solver>(), default_value_t)]
+    solver: Solver,
+    /// Where each point of a corrected path starts
+    #[arg(long, value_parser = choice::<Start>(), default_value_t)]
+    start: Start,
+    /// The largest violation of the optimality conditions, relative to lambda
+    #[arg(long, value_name = "T", default_value_t = Options::default().tolerance, allow_negative_numbers = true)]
+    tolerance: f64,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Tuning")]
+struct TuningArgs {
+    /// The grid of lambda; without --tune its last point is the model
+    #[arg(long, value_name = "L,...", value_delimiter = ',', allow_negative_numbers = true)]
+    lambda: Vec<f64>,
+    /// The grid of radii of the l1 ball
+    #[arg(long, value_name = "R,...", value_delimiter = ',', allow_negative_numbers = true)]
+    radius: Vec<f64>,
+    /// Default: ebic with measurement error or --group, else cv-1se
+    #[arg(long, value_parser = choice::<Tune>())]
+    tune: Option<Tune>,
+    /// Refit the chosen set without the penalty (default: only with ebic)
+    #[arg(long, conflicts_with = "no_refit")]
+    refit: bool,
+    /// Keep the penalised coefficients
+    #[arg(long)]
+    no_refit: bool,
+    /// The number of folds (default: 10)
+    #[arg(long, value_name = "K")]
+    folds: Option<usize>,
+    /// A column that names each row's fold
+    #[arg(long, value_name = "COL")]
+    fold_column: Option<String>,
+    /// The pivot's safety factor
+    #[arg(long, value_name = "C", default_value_t = Options::default().pivot_c)]
+    pivot_c: f64,
+    /// The pivot's significance level
+    #[arg(long, value_name = "A", default_value_t = Options::default().pivot_alpha)]
+    pivot_alpha: f64,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<String> {
+        let (save, plot) = (self.save.as_deref(), self.plot.as_deref());
+        check_distinct(&[Some(&self.data), self.noise.error_covariance.as_deref()], &[save, plot])?;
+        let (error, guesses) = self.noise.translate()?;
+        let (options, response) = (self.options(error, context)?, &self.columns.response);
+
+        if let Some(guesses) = guesses {
+            if save.or(plot).is_some() {
+                let (first, second) =
+                    ("a list of reliabilities".to_owned(), "--save or --plot".to_owned());
+                return Err(Error::Conflict { first, second }.into());
+            }
+            let (fits, seconds) = self.input(&options)?.compute(|table, monitor| {
+                undilute::sensitivity(
+                    table,
+                    response,
+                    &Options { monitor, ..options },
+                    &guesses.columns,
+                    &guesses.values,
+                )
+            });
+            return Ok(report::sensitivity(
+                &guesses.values,
+                &fits?,
+                context.json.then_some(seconds),
+            ));
+        }
+
+        options.check()?;
+        let input = self.input(&options)?;
+        let (fit, seconds) = input.compute(|table, monitor| {
+            undilute::fit(table, response, &Options { monitor, ..options })
+        });
+        let fit = fit?;
+        report::dropped_note(&fit.dropped)
+            .iter()
+            .chain(&fit.notes)
+            .for_each(|note| tell("note", note));
+        if let Some(path) = save {
+            write_whole(path, &fit.model.to_json()?)?;
+        }
+        if let Some(path) = plot {
+            write_whole(path, &undilute_cli::plot::fit(&fit)?)?;
+        }
+        Ok(if context.json {
+            report::json::fit(&fit, seconds).to_string()
+        } else {
+            report::fit(&fit)
+        })
+    }
+
+    fn input(&self, options: &Options) -> Result<Input> {
+        let labels = Vec::from_iter(options.group.iter().chain(&options.fold_column).cloned());
+        let forced =
+            self.noise.with_readings(&[&options.unpenalized[..], &options.random_slopes].concat());
+        let others =
+            labels.iter().chain(&options.weights).chain(&options.offset).cloned().chain(forced);
+        let needed = self.columns.needed(others, |names| self.noise.with_readings(names));
+        Input::read(&self.data, &ReadOptions { needed, labels, ..self.read.clone() })
+    }
+
+    fn options(&self, error: MeasurementError, context: &Context) -> Result<Options> {
+        let Self { model, penalty, tuning, .. } = self;
+        let factors = by_column(
+            "--penalty-factor",
+            penalty.penalty_factor.iter().flat_map(|values| &values.0),
+        )?;
+        if let Some(value) = factors.all {
+            return Err(Error::Option {
+                option: "--penalty-factor",
+                rule: "COL=F",
+                value: value.to_string(),
+            }
+            .into());
+        }
+        let defaults = Options::default();
+        Ok(Options {
+            predictors: self.columns.predictors(),
+            error,
+            weights: self.weights.clone(),
+            offset: self.offset.clone(),
+            drop_incomplete: true,
+            family: model.family.clone(),
+            event: model.event.clone(),
+            loss: model.loss,
+            intercept: !model.no_intercept,
+            group: model.group.clone(),
+            random_slopes: model.random_slope.clone(),
+            reml: model.reml,
+            penalty: penalty.penalty,
+            alpha: penalty.alpha,
+            concavity: penalty.concavity,
+            gamma: penalty.gamma.clone(),
+            initial: penalty.initial.clone(),
+            penalty_factors: factors.named,
+            unpenalized: penalty.unpenalized.clone(),
+            standardize: !penalty.no_standardize,
+            screen: self.screen,
+            lambda: tuning.lambda.clone(),
+            radius: tuning.radius.clone(),
+            solver: penalty.solver,
+            start: penalty.start,
+            tolerance: penalty.tolerance,
+            tune: tuning.tune,
+            refit: (tuning.refit || tuning.no_refit).then_some(tuning.refit),
+            folds: tuning.folds,
+            fold_column: tuning.fold_column.clone(),
+            pivot_c: tuning.pivot_c,
+            pivot_alpha: tuning.pivot_alpha,
+            seed: context.seed.unwrap_or(defaults.seed),
+            monitor: defaults.monitor,
+        })
+    }
+}

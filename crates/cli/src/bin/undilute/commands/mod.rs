@@ -1,0 +1,69 @@
+//! One module for each subcommand, and the arguments that they share.
+
+pub mod deming;
+pub mod fit;
+mod noise;
+pub mod predict;
+pub mod screen;
+
+use std::str::FromStr;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
+use undilute::Predictors;
+use undilute_cli::read::Needed;
+
+/// Parses one of the library's named choices, and lists them in the help.
+fn choice<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Columns")]
+struct Columns {
+    /// The column to explain
+    #[arg(long, value_name = "COL")]
+    response: String,
+    /// The predictors (default: every column with no other role)
+    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    predictors: Option<Vec<String>>,
+    /// Columns to leave out
+    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    exclude: Vec<String>,
+    /// Predictors to put on the log scale, before replicates are averaged
+    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    log: Vec<String>,
+    /// Predictors to replace by log(1 + x)
+    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    log1p: Vec<String>,
+}
+
+impl Columns {
+    fn predictors(&self) -> Predictors {
+        Predictors {
+            only: self.predictors.clone(),
+            exclude: self.exclude.clone(),
+            log: self.log.clone(),
+            log1p: self.log1p.clone(),
+        }
+    }
+
+    /// The columns that the reader must check: the predictors, as `expand` spells them out, and
+    /// those with other roles.
+    fn needed(
+        &self,
+        others: impl Iterator<Item = String>,
+        expand: impl Fn(&[String]) -> Vec<String>,
+    ) -> Needed {
+        let roles = Vec::from_iter(others.chain([self.response.clone()]));
+        match &self.predictors {
+            Some(names) => Needed::Only([expand(names), roles].concat()),
+            None => Needed::AllBut(
+                expand(&self.exclude).into_iter().filter(|name| !roles.contains(name)).collect(),
+            ),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! What every subcommand shares: reading a file, showing progress, timing, and writing files whole.
+
+use std::io::{self, IsTerminal, Write};
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, Result};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde_json::{Value, json};
+use undilute::{Monitor, Table};
+use undilute_cli::read::{ReadError, ReadOptions, read_table};
+
+use crate::report::printable;
+
+/// The options that apply everywhere.
+#[derive(clap::Args)]
+#[command(next_help_heading = "General")]
+pub struct Context {
+    /// Print one JSON object instead of a report
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// The number of threads (default: one for each core); results do not depend on it
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// The seed from which folds are drawn (default: 1)
+    #[arg(long, global = true, value_name = "N")]
+    pub seed: Option<u64>,
+}
+
+/// Writes a note or an error to standard error, if anyone is listening.
+pub fn tell(kind: &str, message: &str) {
+    let _ = writeln!(io::stderr(), "{kind}: {}", printable(message));
+}
+
+/// A table, and how long it took to read.
+pub struct Input {
+    pub table: Table<'static>,
+    read: Duration,
+}
+
+impl Input {
+    pub fn read(path: &Path, options: &ReadOptions) -> Result<Self> {
+        let started = Instant::now();
+        let loaded = read_table(path, options).map_err(|error| match error {
+            ReadError::UnknownColumn { option, name, columns } => {
+                anyhow::Error::new(undilute::Error::unknown_column(&name, &columns)).context(option)
+            }
+            ReadError::Open { .. } => anyhow::anyhow!("{error}"),
+            _ if path == Path::new("-") => anyhow::anyhow!("standard input: {error}"),
+            _ => anyhow::anyhow!("{}: {error}", path.display()),
+        })?;
+        loaded.notes.iter().for_each(|note| tell("note", note));
+        Ok(Self { table: loaded.table, read: started.elapsed() })
+    }
+
+    /// Runs `work` behind a progress bar, and returns its result with the `seconds` of the JSON.
+    pub fn compute<T>(&self, work: impl FnOnce(&Table, Monitor) -> T) -> (T, Value) {
+        let (bar, started) = (ProgressBar::hidden(), Instant::now());
+        let monitor =
+            if io::stderr().is_terminal() { progress_bar(bar.clone()) } else { Monitor::default() };
+        let result = work(&self.table, monitor);
+        let seconds =
+            json!({ "read": self.read.as_secs_f64(), "compute": started.elapsed().as_secs_f64() });
+        bar.finish_and_clear();
+        (result, seconds)
+    }
+}
+
+/// Shows the bar only once the work has proved long.
+fn progress_bar(bar: ProgressBar) -> Monitor {
+    let (started, style) =
+        (Instant::now(), ProgressStyle::with_template("{bar:40} {percent:>3}%  {elapsed}"));
+    bar.set_style(style.expect("the template is valid"));
+    Monitor::new(move |progress| {
+        if started.elapsed() > Duration::from_millis(500) {
+            if bar.is_hidden() {
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+            }
+            bar.set_length(progress.total as u64);
+            bar.set_position(progress.done as u64);
+        }
+        ControlFlow::Continue(())
+    })
+}
+
+/// Writes beside `path` and renames, so that a failure leaves what was there.
+pub fn write_whole(path: &Path, contents: &str) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let folder =
+            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let mut file =
+            tempfile::Builder::new().make_in(folder, |name| std::fs::File::create_new(name))?;
+        file.write_all(contents.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Refuses, before any work is done, an output that would replace another file of this run.
+pub fn check_distinct(inputs: &[Option<&Path>], outputs: &[Option<&Path>]) -> Result<()> {
+    let resolve = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let mut taken = Vec::from_iter(inputs.iter().flatten().map(|path| resolve(path)));
+    for output in outputs.iter().flatten() {
+        anyhow::ensure!(
+            !taken.contains(&resolve(output)),
+            "writing {} would replace a file that this run uses",
+            output.display()
+        );
+        taken.push(resolve(output));
+    }
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! Results as text for a person to read.
+
+mod fit;
+pub mod json;
+mod layout;
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use undilute::{Deming, DemingErrors, Dropped, Fit, Impute, Screened, Statistic};
+
+pub use fit::fit;
+pub use layout::printable;
+use layout::{Page, count, interval, listing, number};
+
+/// How many rows were left out, and which columns are to blame.
+pub fn dropped_note(dropped: &Dropped) -> Option<String> {
+    let columns =
+        listing(dropped.columns.iter().map(|(name, blanks)| format!("{name} ({blanks})")));
+    (dropped.rows > 0).then(|| {
+        format!("dropped {} with a missing value in: {columns}", count(dropped.rows, "row"))
+    })
+}
+
+/// The fits under each guess at the reliability, side by side; as JSON if `seconds` is given.
+pub fn sensitivity(
+    guesses: &[f64],
+    fits: &[undilute::Result<Fit>],
+    seconds: Option<Value>,
+) -> String {
+    let first = fits.iter().flatten().next().expect("a sensitivity analysis has at least one fit");
+    dropped_note(&first.dropped).iter().for_each(|note| crate::context::tell("note", note));
+    if let Some(seconds) = seconds {
+        return json::sensitivity(guesses, fits, seconds).to_string();
+    }
+    let mut page = Page::default();
+    page.line(&format!("{}, under each assumed reliability", fit::title(first)));
+    let row = |name: &str, value: &dyn Fn(&Fit) -> f64| {
+        let cell = |fit: &undilute::Result<Fit>| match fit.as_ref().map(value) {
+            Ok(0.0) => ".".to_owned(),
+            Ok(value) => number(value),
+            Err(_) => "fails".to_owned(),
+        };
+        Vec::from_iter([name.to_owned()].into_iter().chain(fits.iter().map(cell)))
+    };
+    let chosen: BTreeSet<usize> =
+        fits.iter().flatten().flat_map(|fit| &fit.coefficients.terms).map(|term| term.0).collect();
+    let rows = chosen
+        .iter()
+        .map(|&column| &first.names[column])
+        .map(|name| row(name, &|fit| fit.coefficient(name)));
+    let header = ["reliability".to_owned()].into_iter().chain(guesses.iter().map(f64::to_string));
+    page.table(
+        header,
+        [row("(intercept)", &|fit| fit.coefficients.intercept)].into_iter().chain(rows),
+    );
+    page.line("A dot is a predictor that was not chosen.");
+    for (guess, fit) in guesses.iter().zip(fits) {
+        match fit {
+            Ok(fit) => fit.notes.iter().for_each(|note| page.line(&format!("At {guess}: {note}."))),
+            Err(error) => page.line(&format!("At {guess} the correction breaks down: {error}.")),
+        }
+    }
+    page.finish()
+}
+
+pub fn screening(
+    screened: &Screened,
+    response: &str,
+    statistic: Statistic,
+    impute: Impute,
+) -> String {
+    let (result, mut page) = (&screened.screening, Page::default());
+    let (kept, columns) = (result.ranking.kept(), count(screened.names.len(), "column"));
+    page.line(&format!(
+        "Screening of {columns} against {response}, on {}",
+        count(result.rows_used, "row")
+    ));
+    page.line(&format!(
+        "Kept the top {} by squared {}.",
+        kept.len(),
+        match statistic {
+            Statistic::Dcor => "distance correlation",
+            Statistic::DcorCorrected => "distance correlation, bias-corrected",
+            Statistic::Pearson => "Pearson correlation",
+            Statistic::Spearman => "Spearman correlation",
+        }
+    ));
+    if result.missing > 0 {
+        page.line(&format!(
+            "The response is missing in {}, {}.",
+            count(result.missing, "row"),
+            match impute {
+                Impute::Mean => "which count through the centred missing indicator",
+                Impute::Zero => "which count as zero",
+                Impute::Drop => "which were left out",
+            }
+        ));
+    }
+    let mut others = Vec::new();
+    if let Some(explanation) = &result.explanation {
+        others.extend(
+            explanation.missingness.as_ref().map(|ranking| ("top for missingness", ranking)),
+        );
+        others.push(("top on complete rows", &explanation.complete_rows));
+    }
+    let row = |(rank, &column): (usize, &usize)| {
+        let marks = others
+            .iter()
+            .map(|other| if other.1.kept().contains(&column) { "yes" } else { "no" }.to_owned());
+        let cells = [
+            screened.names[column].clone(),
+            (rank + 1).to_string(),
+            number(result.ranking.scores()[column]),
+        ];
+        cells.into_iter().chain(marks).collect()
+    };
+    page.table(
+        ["column", "rank", "score"].into_iter().chain(others.iter().map(|other| other.0)),
+        kept.iter().enumerate().map(row),
+    );
+    if others.len() == 2 {
+        page.line("A column that is top for missingness but not on complete rows may explain only who responds.");
+    }
+    page.finish()
+}
+
+pub fn deming(line: &Deming, x: &str, y: &str, errors: &DemingErrors) -> String {
+    let mut page = Page::default();
+    page.line(&format!("Deming regression of {y} on {x}, on {}", count(line.points.len(), "row")));
+    page.line(&match errors {
+        DemingErrors::Ratio(ratio) => {
+            format!("The error variance of {y} is taken to be {ratio} times that of {x}.")
+        }
+        DemingErrors::Deviations { x, y } => {
+            format!("Each point's standard deviations are in {x} and {y}.")
+        }
+    });
+    let rows = [("intercept", line.intercept), ("slope", line.slope)].map(|(name, estimate)| {
+        let reach = line.interval_multiplier * estimate.standard_error;
+        let (value, error) = (number(estimate.value), number(estimate.standard_error));
+        vec![
+            name.to_owned(),
+            value,
+            error,
+            interval(estimate.value - reach, estimate.value + reach),
+        ]
+    });
+    page.table(["", "estimate", "jackknife SE", "95% interval"], rows);
+    page.finish()
+}

@@ -1,0 +1,248 @@
+//! Deming regression: a straight line with error on both axes.
+
+use rayon::prelude::*;
+
+use crate::data::{Lookup, UsedRows};
+use crate::error::{at_least, require};
+use crate::normal::interval_multiplier;
+use crate::{Dropped, Error, Estimate, Result, Table};
+
+/// What is known of the errors on the two axes.
+#[derive(Debug, Clone, PartialEq)]
+pub enum DemingErrors {
+    /// The variance of y's error over that of x's. The default is 1.
+    Ratio(f64),
+    /// The columns that hold each point's standard deviations.
+    Deviations {
+        /// For x.
+        x: String,
+        /// For y.
+        y: String,
+    },
+}
+
+impl Default for DemingErrors {
+    fn default() -> Self {
+        Self::Ratio(1.0)
+    }
+}
+
+/// A fitted line, with jackknife standard errors.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Deming {
+    /// The intercept.
+    pub intercept: Estimate,
+    /// The slope.
+    pub slope: Estimate,
+    /// A 95% interval reaches this many standard errors to either side.
+    pub interval_multiplier: f64,
+    /// The points that were fitted.
+    pub points: Vec<(f64, f64)>,
+    /// The rows left out for a missing value.
+    pub dropped: Dropped,
+}
+
+/// An intercept and a slope, on standardised axes.
+type Line = [f64; 2];
+
+/// Fits `y` on `x`, using the rows that have every value.
+///
+/// ```
+/// use undilute::{DemingErrors, Table, deming};
+///
+/// let table = Table::from_column_major(&[1.0, 2.0, 3.0, 4.0, 1.0, 3.0, 2.0, 4.0], 4)?;
+/// let line = deming(&table, "0", "1", &DemingErrors::Ratio(1.0))?;
+/// assert!((line.slope.value - 1.0).abs() < 1e-12); // Least squares gives 0.8.
+/// # Ok::<(), undilute::Error>(())
+/// ```
+pub fn deming(table: &Table, x: &str, y: &str, errors: &DemingErrors) -> Result<Deming> {
+    let mut names = vec![y, x];
+    match errors {
+        &DemingErrors::Ratio(ratio) => require("ratio", "positive", ratio, ratio > 0.0)?,
+        DemingErrors::Deviations { x, y } => names.extend([y.as_str(), x]),
+    }
+    at_least("Deming regression", 3, "rows", table.rows())?;
+    let lookup = Lookup::new(table.names());
+    let columns: Vec<usize> = names.iter().map(|name| lookup.find(name)).collect::<Result<_>>()?;
+    let named =
+        Vec::from_iter(names.iter().zip(&columns).map(|(&name, &j)| (name, &table.columns()[j])));
+    let rows = UsedRows::complete(named[0], &named[1..])?;
+    at_least("Deming regression", 3, "complete rows", rows.len())?;
+    let read = |k: usize| {
+        rows.numbers(table, columns[k], |value| {
+            if k < 2 || value >= 0.0 { Ok(()) } else { Err("zero or more") }
+        })
+    };
+    let (ys, xs) = (Axis::new(y, read(0)?)?, Axis::new(x, read(1)?)?);
+    let points = Vec::from_iter((0..rows.len()).map(|i| (xs.standardised(i), ys.standardised(i))));
+
+    let lines = match *errors {
+        DemingErrors::Ratio(ratio) => with_ratio(&points, ratio * (xs.sd / ys.sd).powi(2)),
+        DemingErrors::Deviations { .. } => {
+            let sds = read(3)?.into_iter().zip(read(2)?);
+            let variances =
+                Vec::from_iter(sds.map(|(x, y)| ((x / xs.sd).powi(2), (y / ys.sd).powi(2))));
+            if let Some(at) = variances.iter().position(|both| *both == (0.0, 0.0)) {
+                return Err(Error::value(
+                    names[2],
+                    rows.indices[at],
+                    0,
+                    "positive where x has no error either",
+                ));
+            }
+            Weighted { points: &points, variances: &variances }.lines()
+        }
+    };
+    let undetermined =
+        || Error::column(y, format!("is too weakly related to '{x}' to determine a line"));
+    let (line, left_out) = lines.ok_or_else(undetermined)?;
+    let unscale = |[a, b]: Line| [ys.mean + ys.sd * (a - b * xs.mean / xs.sd), b * ys.sd / xs.sd];
+    let (line, left_out) = (unscale(line), Vec::from_iter(left_out.into_iter().map(unscale)));
+
+    // Each case follows its usual software: Linnet's jackknife with Student's t for a known ratio,
+    // and for deviations the plain sum of squared changes with the normal quantile.
+    let (by_ratio, count) = (matches!(errors, DemingErrors::Ratio(_)), rows.len() as f64);
+    let [intercept, slope] = [0, 1].map(|k| {
+        let centre = if by_ratio {
+            left_out.iter().map(|line| line[k]).sum::<f64>() / count
+        } else {
+            line[k]
+        };
+        let squares: f64 = left_out.iter().map(|line| (line[k] - centre).powi(2)).sum();
+        Estimate {
+            value: line[k],
+            standard_error: (squares * if by_ratio { 1.0 - 1.0 / count } else { 1.0 }).sqrt(),
+        }
+    });
+    if ![intercept, slope]
+        .iter()
+        .all(|estimate| (estimate.value + estimate.standard_error).is_finite())
+    {
+        return Err(undetermined());
+    }
+    let interval_multiplier = interval_multiplier(by_ratio.then_some(rows.len() - 2));
+    let points = xs.values.into_iter().zip(ys.values).collect();
+    Ok(Deming { intercept, slope, interval_multiplier, points, dropped: rows.dropped })
+}
+
+struct Axis {
+    values: Vec<f64>,
+    mean: f64,
+    sd: f64,
+}
+
+impl Axis {
+    fn new(name: &str, values: Vec<f64>) -> Result<Self> {
+        if crate::data::distinct(&values) < 2 {
+            return Err(Error::column(name, "is constant, so no line can be fitted"));
+        }
+        let mean = values.iter().sum::<f64>() / values.len() as f64;
+        let sd = (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>()
+            / values.len() as f64)
+            .sqrt();
+        Ok(Self { values, mean, sd })
+    }
+
+    fn standardised(&self, row: usize) -> f64 {
+        (self.values[row] - self.mean) / self.sd
+    }
+}
+
+fn add<const N: usize>(a: [f64; N], sign: f64, b: [f64; N]) -> [f64; N] {
+    std::array::from_fn(|k| a[k] + sign * b[k])
+}
+
+/// The line, and the line without each point, in closed form.
+fn with_ratio(points: &[(f64, f64)], ratio: f64) -> Option<(Line, Vec<Line>)> {
+    let sums = |&(x, y): &(f64, f64)| [1.0, x, y, x * x, y * y, x * y];
+    let solve = |[n, x, y, xx, yy, xy]: [f64; 6]| {
+        let (xx, yy, xy) = (xx - x * x / n, yy - y * y / n, xy - x * y / n);
+        let (gap, root) = (yy - ratio * xx, (yy - ratio * xx).hypot(2.0 * ratio.sqrt() * xy));
+        // Of the two equal forms, this takes the one that does not cancel.
+        let slope =
+            if gap > 0.0 { (gap + root) / (2.0 * xy) } else { 2.0 * ratio * xy / (root - gap) };
+        (slope.abs() < 1e12).then_some([(y - slope * x) / n, slope])
+    };
+    let total = points.iter().map(sums).fold([0.0; 6], |total, one| add(total, 1.0, one));
+    Some((
+        solve(total)?,
+        points.iter().map(|point| solve(add(total, -1.0, sums(point)))).collect::<Option<_>>()?,
+    ))
+}
+
+/// Minimises `Σ (y − a − b·x)² / (var y + b²·var x)`.
+struct Weighted<'a> {
+    points: &'a [(f64, f64)],
+    variances: &'a [(f64, f64)],
+}
+
+impl Weighted<'_> {
+    fn lines(&self) -> Option<(Line, Vec<Line>)> {
+        let line = self.search(None)?;
+        let total = self.total(line, None);
+        let without = |row: usize| {
+            // On many points the first step is already exact, and it costs no pass over them.
+            let first = add(total, -1.0, self.derivatives(row, line));
+            self.newton(line, first, Some(row), 1e-4).or_else(|| self.search(Some(row)))
+        };
+        Some((line, (0..self.points.len()).into_par_iter().map(without).collect::<Option<_>>()?))
+    }
+
+    /// The sum can have several minima, so the best of many angles starts Newton's method.
+    fn search(&self, skip: Option<usize>) -> Option<Line> {
+        let profile = |angle: f64| {
+            let (slope, rows) =
+                (angle.tan(), (0..self.points.len()).filter(|&row| Some(row) != skip));
+            let sums = |row: usize| {
+                let ((x, y), (vx, vy)) = (self.points[row], self.variances[row]);
+                let (weight, gap) = (1.0 / (vy + slope * slope * vx), y - slope * x);
+                [weight, weight * gap, weight * gap * gap]
+            };
+            let [weight, gap, square] =
+                rows.fold([0.0; 3], |total, row| add(total, 1.0, sums(row)));
+            (square - gap * gap / weight, [gap / weight, slope], angle)
+        };
+        let (mut centre, mut step, mut best) = (0.0, std::f64::consts::PI / 60.0, [0.0; 2]);
+        for _ in 0..2 {
+            let angles = (-30..30).map(|k| centre + (f64::from(k) + 0.5) * step);
+            (_, best, centre) = angles.map(profile).min_by(|a, b| a.0.total_cmp(&b.0))?;
+            step /= 30.0;
+        }
+        self.newton(best, self.total(best, skip), skip, 1e-9)
+    }
+
+    /// One point's gradient, and its Hessian as (aa, ab, bb), all halved.
+    fn derivatives(&self, row: usize, [a, b]: Line) -> [f64; 5] {
+        let ((x, y), (vx, vy)) = (self.points[row], self.variances[row]);
+        let weight = 1.0 / (vy + b * b * vx);
+        let pull = weight * (y - a - b * x);
+        let (fitted, bent) = (x + b * vx * pull, x + 2.0 * b * vx * pull);
+        [-pull, -pull * fitted, weight, weight * bent, weight * bent * bent - vx * pull * pull]
+    }
+
+    fn total(&self, line: Line, skip: Option<usize>) -> [f64; 5] {
+        let rows = (0..self.points.len()).filter(|&row| Some(row) != skip);
+        rows.fold([0.0; 5], |total, row| add(total, 1.0, self.derivatives(row, line)))
+    }
+
+    fn newton(
+        &self,
+        mut line: Line,
+        mut sums: [f64; 5],
+        skip: Option<usize>,
+        small_step: f64,
+    ) -> Option<Line> {
+        for _ in 0..30 {
+            let [a, b, aa, ab, bb] = sums;
+            let determinant = Some(aa * bb - ab * ab).filter(|determinant| *determinant > 0.0)?;
+            let step = [(bb * a - ab * b) / determinant, (aa * b - ab * a) / determinant];
+            line = add(line, -1.0, step);
+            if step[0].hypot(step[1]) < small_step * (1.0 + line[1].abs()) {
+                return Some(line);
+            }
+            sums = self.total(line, skip);
+        }
+        None
+    }
+}

@@ -1,0 +1,171 @@
+//! From a table and options to a fitted model.
+
+mod adaptive;
+mod penalised;
+mod problem;
+mod result;
+mod ridge;
+mod trace;
+
+use optim::Design;
+
+use crate::data::Data;
+use crate::error::list;
+use crate::noise::reliability;
+use crate::spec::Plan;
+use crate::{Error, Model, Options, Penalty, Result, Table, refit};
+pub use adaptive::adaptive_weights;
+pub(crate) use problem::{Problem, Training};
+pub(crate) use result::Findings;
+pub use result::{Adaptive, AdaptiveCurve, Correction, Estimate, Fit, Inference, PathPoint};
+pub(crate) use trace::{Grid, Recipe, Trace};
+
+/// Fits the column named `response` on the table's other columns.
+///
+/// The same table and options give the same result, on any number of threads.
+///
+/// ```
+/// use undilute::{Options, Penalty, Table};
+///
+/// let table = Table::numbered([vec![1.0, 2.0, 3.0, 4.0].into()])?.with("y", vec![3.0, 5.0, 7.0, 9.0])?;
+/// let fit = undilute::fit(&table, "y", &Options { penalty: Penalty::None, ..Options::default() })?;
+/// assert!((fit.coefficient("0") - 2.0).abs() < 1e-12);
+/// # Ok::<(), undilute::Error>(())
+/// ```
+pub fn fit(table: &Table, response: &str, options: &Options) -> Result<Fit> {
+    options.check()?;
+    // Inside the thread pool a parallel step costs little. A small fit is done before it could get there.
+    if table.rows() * table.names().len() < 100_000 {
+        run(table, response, options)
+    } else {
+        rayon::scope(|_| run(table, response, options))
+    }
+}
+
+/// Fits once for each guess at the reliability of the named columns, or of all if none is named.
+///
+/// A guess at which the correction breaks down has an error in place of its fit. Any other
+/// error, or a breakdown at every guess, is the error of the whole call.
+pub fn sensitivity(
+    table: &Table,
+    response: &str,
+    options: &Options,
+    columns: &[String],
+    guesses: &[f64],
+) -> Result<Vec<Result<Fit>>> {
+    let under = |&guess: &f64| {
+        let mut options = options.clone();
+        let stated = &mut options.error.reliability;
+        stated.named.extend(columns.iter().map(|name| (name.clone(), guess)));
+        stated.all = if columns.is_empty() { Some(guess) } else { stated.all };
+        match fit(table, response, &options) {
+            Err(error)
+                if !matches!(
+                    error,
+                    Error::TooLittleSignal { .. } | Error::Stopped(_) | Error::Fold(_)
+                ) =>
+            {
+                Err(error)
+            }
+            result => Ok(result),
+        }
+    };
+    let fits: Vec<_> = guesses.iter().map(under).collect::<Result<_>>()?;
+    match fits.last() {
+        Some(Err(error)) if fits.iter().all(Result::is_err) => Err(error.clone()),
+        _ => Ok(fits),
+    }
+}
+
+fn run(table: &Table, response: &str, options: &Options) -> Result<Fit> {
+    let (data, design) = Data::read(table, response, options)?;
+    let plan = Plan::new(options, &data.response.family)?;
+    let has_path = options.penalty != Penalty::None;
+    let from_products = has_path && suits_cross_products(&design, &plan);
+    let scans_rows = has_path && (!from_products || options.error.is_stated());
+    let design = if scans_rows { design.with_sketch() } else { design };
+    let sample = data.sample(&design, options.intercept)?;
+    let problem = Problem::new(&data, &plan, &sample, from_products)?;
+
+    let mut findings =
+        if has_path { penalised::fit(&problem)? } else { refit::unpenalised(&problem)? };
+    describe_data(&problem, &mut findings);
+    let Findings { mut coefficients, mut noisy_predictor, mut path, mut correction, .. } = findings;
+    let on_path = path.iter_mut().map(|point| &mut point.coefficients);
+    for each in
+        on_path.chain([&mut coefficients]).chain(&mut correction.naive).chain(&mut noisy_predictor)
+    {
+        each.intercept += data.response_shift;
+    }
+    let for_noisy_rows = noisy_predictor.as_ref().or(correction.naive.as_ref());
+    let model = Model::new(&data, options, &coefficients, for_noisy_rows);
+    let (tune, refitted, noisy) = (plan.tune, plan.refit && has_path, problem.noise.is_some());
+    Ok(Fit {
+        coefficients,
+        rows_used: data.rows.len(),
+        dropped: data.rows.dropped,
+        names: data.features.names,
+        penalty: options.penalty,
+        tune,
+        refitted,
+        path,
+        chosen: findings.chosen,
+        stopped: findings.stopped,
+        correction: noisy.then_some(correction),
+        inference: findings.inference,
+        adaptive: findings.adaptive,
+        notes: findings.notes,
+        model,
+    })
+}
+
+/// Cross-products cost n·p² once, against a few hundred passes over the rows for each path.
+fn suits_cross_products(design: &Design, plan: &Plan) -> bool {
+    let widest = if plan.options.may_cross_validate() { 3000 } else { 1000 };
+    plan.loss.is_least_squares()
+        && plan.options.group.is_none()
+        && design.is_dense()
+        && design.covariates() <= widest.min(design.rows() / 2)
+}
+
+/// Adds what is true of the data whichever estimator ran.
+fn describe_data(problem: &Problem, findings: &mut Findings) {
+    let (data, sample, notes) = (problem.data, problem.sample, &mut findings.notes);
+    let columns = 0..data.features.names.len();
+    let constant =
+        data.features.named(columns.clone().filter(|&column| sample.inverse_scale(column) == 0.0));
+    if !constant.is_empty() {
+        notes.push(format!("left out as constant: {}", list(&constant)));
+    }
+    if let Some(survivors) = &data.survivors {
+        notes.push(format!(
+            "screening on all rows kept {} of {} predictors; the coefficients describe the \
+             respondents, who may differ from the rest",
+            survivors.kept(),
+            survivors.candidates
+        ));
+    }
+    let Some(noise) = &problem.noise else { return };
+    let shares = columns.clone().map(|column| (column, reliability(&noise.whole, sample, column)));
+    let shares = Vec::from_iter(shares.filter(|share| share.1 < 1.0));
+    let lost =
+        data.features.named(shares.iter().filter(|share| share.1 <= 0.0).map(|share| share.0));
+    if !lost.is_empty() {
+        notes.push(format!(
+            "left out because their estimated error is as large as their variance: {}",
+            list(&lost)
+        ));
+    }
+    let unseparated = data.features.named(findings.correction.unseparated.iter().copied());
+    if !unseparated.is_empty() {
+        notes.push(format!(
+            "the error leaves too little signal to separate the effects of {}; do not rely on \
+             which of them is in the model, or on its coefficient",
+            list(&unseparated)
+        ));
+    }
+    notes.extend(noise.doubts(data));
+    findings.correction.reliability =
+        shares.into_iter().map(|(column, share)| (column, share.max(0.0))).collect();
+    findings.correction.correlated = noise.correlated(columns.len());
+}
