@@ -70,7 +70,7 @@ impl NaiveLasso {
         let weights = problem.penalty_weights(&whole, &problem.factors)?;
         let (columns, beta) = sample.rescale(&trace.points[best].coefficients);
         // On noise that lasso is empty, so the scale has a floor of a few standard errors.
-        let unit = if problem.plan.loss.is_least_squares() { sample.response_scale() } else { 1.0 };
+        let unit = problem.unit();
         let held = (0..problem.factors.len())
             .map(|j| weights.l1_weight(j))
             .filter(|w| w.is_finite() && *w > 0.0);

@@ -127,6 +127,11 @@ impl<'a> Problem<'a> {
         penalised.max(self.data.survivors.as_ref().map_or(1, |survivors| survivors.candidates))
     }
 
+    /// The size of a large standardised coefficient.
+    pub fn unit(&self) -> f64 {
+        self.plan.unit(self.sample)
+    }
+
     pub fn is_penalised(&self, column: usize) -> bool {
         self.factors[column] > 0.0
     }

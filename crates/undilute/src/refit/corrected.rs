@@ -14,19 +14,15 @@ const HOPELESS: f64 = 0.02;
 /// Below this it can, but the reader is warned.
 pub(super) const DOUBTFUL: f64 = 0.15;
 
-pub(super) fn tunable(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
+/// The ridge, in units of the precision of a normal prior as wide as the coefficients themselves.
+const RIDGE: f64 = 2.0;
 
 /// A set with its corrected coefficients.
 pub(super) struct Corrected<'a> {
     problem: &'a Problem<'a>,
-    error: &'a ErrorCovariance,
     pub naive: NaiveFit,
     /// Against the mean score.
     ridge: f64,
-    /// The typical size of a standardised coefficient.
-    pub scale: f64,
     pub beta: Vec<f64>,
     pub standard_errors: Vec<f64>,
 }
@@ -34,10 +30,10 @@ pub(super) struct Corrected<'a> {
 impl<'a> Corrected<'a> {
     /// The corrected fit of the naive fit's set, if it has one.
     ///
-    /// The ridge is that of a normal prior as wide as the coefficients themselves. It fades as they
-    /// become well determined, and is raised only as far as it takes to give the equations a root.
+    /// The ridge fades as the coefficients become well determined, and is raised only as far as it
+    /// takes to give the equations a root.
     pub fn new(problem: &'a Problem, naive: NaiveFit) -> Option<Self> {
-        let (sample, error) = (problem.sample, &problem.noise.as_ref()?.whole);
+        let (sample, error) = (problem.sample, error(problem));
         let penalised =
             naive.set.iter().zip(&naive.beta).filter(|term| problem.is_penalised(*term.0));
         let squares = Vec::from_iter(
@@ -46,18 +42,32 @@ impl<'a> Corrected<'a> {
         let variance = Some(squares.iter().sum::<f64>() / squares.len() as f64)
             .filter(|mean| *mean > 0.0)
             .unwrap_or(1.0);
-        let weakest = tunable("RIDGE", 2.0) * naive.dispersion / (sample.size() as f64 * variance);
-        [1.0, 2.0, 4.0].into_iter().find_map(|times| {
-            let ridge = times * weakest;
+        let weakest = RIDGE * naive.dispersion / (sample.size() as f64 * variance);
+        [weakest, 2.0 * weakest, 4.0 * weakest].into_iter().find_map(|ridge| {
             let equations = ridged(problem, &naive.set, ridge);
             let root =
                 equations.solve(problem.plan.score(), Some(error), Some(&naive.beta)).ok()?;
             let covariance = root.sandwich(&root.contributions());
             let standard_errors =
                 (0..naive.set.len()).map(|k| covariance[(k, k)].max(0.0).sqrt()).collect();
-            let (naive, scale, beta) = (naive.clone(), variance.sqrt(), root.beta().to_vec());
-            Some(Self { problem, error, naive, ridge, scale, beta, standard_errors })
+            Some(Self {
+                problem,
+                naive: naive.clone(),
+                ridge,
+                beta: root.beta().to_vec(),
+                standard_errors,
+            })
         })
+    }
+
+    /// Whether the error leaves enough signal to tell all these columns apart.
+    pub fn can_separate(problem: &Problem, set: &[usize]) -> bool {
+        weakest_contrast(&Equations::new(problem.sample, set), error(problem)).0 >= DOUBTFUL
+    }
+
+    /// The Wald statistic of the column at `place`.
+    pub fn z(&self, place: usize) -> f64 {
+        self.beta[place] / self.standard_errors[place]
     }
 
     /// Like [`new`](Self::new), but gives up the weakest of any columns that the error leaves too
@@ -68,10 +78,9 @@ impl<'a> Corrected<'a> {
         mut naive: NaiveFit,
         record: &mut Correction,
     ) -> Result<Self> {
-        let error = &problem.noise.as_ref().expect("only a noisy fit is corrected").whole;
         loop {
             let (signal, involved) =
-                weakest_contrast(&Equations::new(problem.sample, &naive.set), error);
+                weakest_contrast(&Equations::new(problem.sample, &naive.set), error(problem));
             let fit = (signal > HOPELESS).then(|| Self::new(problem, naive.clone())).flatten();
             if signal < DOUBTFUL || fit.is_none() {
                 record.unseparated.extend(&involved);
@@ -83,8 +92,7 @@ impl<'a> Corrected<'a> {
             }
             let removable = involved.iter().filter(|&&column| problem.is_penalised(column));
             let mut smaller = Vec::from_iter(
-                removable
-                    .filter_map(|&gone| refitter.fit(&super::select::without(&naive.set, gone))),
+                removable.filter_map(|&gone| refitter.fit(&super::without(&naive.set, gone))),
             );
             let best = position_of_least(smaller.iter().map(|fit| fit.loss));
             let columns = || problem.data.features.named(involved.iter().copied());
@@ -96,7 +104,12 @@ impl<'a> Corrected<'a> {
     /// The corrected score tests of columns that are not in the set.
     pub fn score_tests(&self, others: &[usize]) -> Vec<f64> {
         let equations = ridged(self.problem, &[others, &self.naive.set].concat(), self.ridge);
-        equations.score_tests(self.problem.plan.score(), Some(self.error), others.len(), &self.beta)
+        equations.score_tests(
+            self.problem.plan.score(),
+            Some(error(self.problem)),
+            others.len(),
+            &self.beta,
+        )
     }
 
     /// Reports these coefficients, and beside them the naive ones under the same ridge.
@@ -109,6 +122,10 @@ impl<'a> Corrected<'a> {
         let shrinks = self.naive.set.iter().any(|&column| problem.is_penalised(column));
         findings.correction.ridge = shrinks.then_some(self.ridge * sample.size() as f64);
     }
+}
+
+fn error<'a>(problem: &'a Problem) -> &'a ErrorCovariance {
+    &problem.noise.as_ref().expect("only a noisy fit is corrected").whole
 }
 
 fn ridged<'a>(problem: &'a Problem, set: &[usize], ridge: f64) -> Equations<'a> {

@@ -2,7 +2,8 @@
 
 mod corrected;
 mod inference;
-mod select;
+mod review;
+mod search;
 
 use std::collections::HashMap;
 
@@ -12,7 +13,7 @@ use optim::{Coefficients, Equations, NoRoot};
 use crate::fit::{Findings, Problem};
 use crate::{Error, Result};
 pub(crate) use inference::unpenalised;
-pub(crate) use select::select_then_correct;
+pub(crate) use review::select_then_correct;
 
 impl Problem<'_> {
     pub(crate) fn linear_predictor(&self, coefficients: &Coefficients) -> Vec<f64> {
@@ -58,12 +59,14 @@ pub(crate) struct NaiveFit {
     pub set: Vec<usize>,
     /// The standardised coefficients of the set, then the intercept.
     pub beta: Vec<f64>,
-    /// For each column of the set, how much the loss would rise without it, up to a factor.
+    /// For each column of the set, its squared z value.
     pub wald: Vec<f64>,
     /// The mean negative log-likelihood.
     pub loss: f64,
     /// The variance of an unrelated column's score, over what the likelihood says it is.
     pub dispersion: f64,
+    /// Each row's weight times the loss's slope, negated.
+    pub residual: Vec<f64>,
 }
 
 /// Fits one set after another, each from where the earlier ones ended.
@@ -78,9 +81,17 @@ impl<'a> Refitter<'a> {
         Self { problem, ridge, latest: HashMap::new() }
     }
 
+    /// With a slight ridge, so that the deviance of a binary response does not plunge as a set
+    /// nears separation, and a set with duplicates can still be compared.
+    pub fn steadied(problem: &'a Problem) -> Self {
+        let summed = if problem.plan.family.is_binomial() { 2.0 } else { 1e-6 };
+        Self::new(problem, summed / problem.sample.size() as f64)
+    }
+
     pub fn fit(&mut self, set: &[usize]) -> Option<NaiveFit> {
         let (problem, sample) = (self.problem, self.problem.sample);
-        let equations = Equations::new(sample, set).with_ridge(|_| self.ridge);
+        let equations = Equations::new(sample, set)
+            .with_ridge(|column| if problem.is_penalised(column) { self.ridge } else { 0.0 });
         let score = LossGradient(problem.plan.family.likelihood());
         let start = Vec::from_iter(
             equations.columns().iter().map(|j| self.latest.get(j).copied().unwrap_or(0.0)),
@@ -104,13 +115,21 @@ impl<'a> Refitter<'a> {
                     / (size - start.len() as f64).max(1.0)
             }
         };
-        let dispersion = variance / problem.mean(rows.curvature);
+        let dispersion =
+            (variance / problem.mean(rows.curvature)).max(1e-12 * problem.unit().powi(2));
+        let residual = rows
+            .slope
+            .iter()
+            .zip(sample.weights())
+            .map(|(slope, &weight)| if weight > 0.0 { -slope * weight } else { 0.0 })
+            .collect();
         let wald = (0..set.len())
-            .map(|k| root.beta()[k].powi(2) / root.inverse_jacobian()[(k, k)])
+            .map(|k| size * root.beta()[k].powi(2) / (dispersion * root.inverse_jacobian()[(k, k)]))
             .collect();
         Some(NaiveFit {
             set: set.to_vec(),
             wald,
+            residual,
             beta: root.beta().to_vec(),
             loss: problem.mean(rows.value),
             dispersion,
@@ -121,7 +140,7 @@ impl<'a> Refitter<'a> {
 /// Replaces the penalised coefficients of a chosen set with its refit.
 pub(crate) fn chosen_set(problem: &Problem, set: &[usize], findings: &mut Findings) -> Result<()> {
     if problem.noise.is_some() {
-        let mut refitter = select::searching_refitter(problem);
+        let mut refitter = Refitter::steadied(problem);
         let naive = refitter.fit(set).ok_or(Error::Separation)?;
         corrected::Corrected::settle(problem, &mut refitter, naive, &mut findings.correction)?
             .report(findings);
@@ -132,4 +151,14 @@ pub(crate) fn chosen_set(problem: &Problem, set: &[usize], findings: &mut Findin
         equations.solve(problem.plan.score(), None, None).map_err(|why| problem.no_root(why))?;
     findings.coefficients = root.coefficients();
     Ok(())
+}
+
+fn with(set: &[usize], column: usize) -> Vec<usize> {
+    let mut larger = set.to_vec();
+    larger.insert(set.partition_point(|&other| other < column), column);
+    larger
+}
+
+fn without(set: &[usize], column: usize) -> Vec<usize> {
+    set.iter().copied().filter(|&other| other != column).collect()
 }

@@ -80,8 +80,12 @@ impl<'a> Plan<'a> {
 
     /// The penalty for a fit to `sample`.
     pub fn penalty(&self, kind: Penalty, sample: &Sample) -> Result<Box<dyn prox::Penalty>> {
-        let unit = if self.loss.is_least_squares() { sample.response_scale() } else { 1.0 };
-        self.options.build_penalty(kind, unit)
+        self.options.build_penalty(kind, self.unit(sample))
+    }
+
+    /// The size of a large standardised coefficient in a fit to `sample`.
+    pub fn unit(&self, sample: &Sample) -> f64 {
+        if self.loss.is_least_squares() { sample.response_scale() } else { 1.0 }
     }
 }
 

@@ -20,7 +20,7 @@ impl Judge {
         let (sample, loss) = (problem.sample, problem.plan.family.likelihood());
         let least_loss =
             sample.response().iter().zip(sample.weights()).map(|(&y, w)| w * loss.least(y)).sum();
-        let unit = if loss.is_least_squares() { sample.response_scale() } else { 1.0 };
+        let unit = problem.unit();
         Self {
             rows: sample.size() as f64,
             least_loss,
