@@ -1,0 +1,102 @@
+# The R peers. Each function sets up off the clock, and returns the call to time (`run`) and a
+# reader for that call's result (`read`).
+
+# Loads glmnet, and gives cv.glmnet forked workers as doMC would.
+set_up_glmnet <- function(job, early_exits = FALSE) {
+  glmnet::glmnet.control(factory = TRUE)
+  if (!early_exits) glmnet::glmnet.control(fdev = 0, devmax = 1)
+  foreach::setDoPar(function(loop, body, scope, data) {
+    turns <- as.list(iterators::iter(loop))
+    parallel::mclapply(turns, function(turn) eval(body, turn, scope), mc.cores = job$threads)
+  })
+}
+
+# A path as (point, column, value) triples, counted from 0. The intercept is column -1.
+path_triples <- function(fit) {
+  entries <- Matrix::summary(fit$beta)
+  intercepts <- rbind(seq_along(fit$a0) - 1, -1, fit$a0)
+  c(intercepts, rbind(entries$j - 1, entries$i - 1, entries$x))
+}
+
+# Updating a Gram matrix is faster on tall data, but by default glmnet does so only below 500 columns.
+gaussian_type <- function(x) {
+  if (ncol(x) < 500 || nrow(x) >= 5 * ncol(x)) "covariance" else "naive"
+}
+
+glmnet_path <- function(job) {
+  set_up_glmnet(job)
+  run <- function() {
+    glmnet::glmnet(job$x, job$y, job$family,
+      alpha = job$l1_share, lambda = job$lambdas, thresh = job$tolerance, maxit = 1e7,
+      type.gaussian = gaussian_type(job$x)
+    )
+  }
+  list(run = run, read = path_triples)
+}
+
+# Without a given grid this is the call that users make, early exits included.
+glmnet_cv <- function(job) {
+  lambdas <- if (length(job$lambdas) > 0) job$lambdas
+  set_up_glmnet(job, early_exits = is.null(lambdas))
+  run <- function() {
+    glmnet::cv.glmnet(job$x, job$y,
+      family = job$family, lambda = lambdas, foldid = job$folds + 1, parallel = job$threads > 1,
+      type.gaussian = gaussian_type(job$x)
+    )
+  }
+  list(run = run, read = function(cv) if (!is.null(lambdas)) path_triples(cv$glmnet.fit))
+}
+
+# The sizes of standardised initial coefficients: least squares, or cross-validated ridge if wide.
+initial_sizes <- function(x, y) {
+  centred <- sweep(x, 2, colMeans(x))
+  beta <- if (nrow(x) > ncol(x)) {
+    solve(crossprod(centred), crossprod(centred, y))
+  } else {
+    coef(glmnet::cv.glmnet(x, y, alpha = 0), s = "lambda.min")[-1]
+  }
+  abs(drop(beta)) * sqrt(colMeans(centred^2))
+}
+
+# The adaptive lasso's search over (gamma, lambda), with the initial fit redone in each fold.
+glmnet_adaptive <- function(job) {
+  set_up_glmnet(job)
+  fit <- function(x, y, factors, ...) {
+    glmnet::glmnet(x, y, penalty.factor = factors, type.gaussian = gaussian_type(x), ...)
+  }
+  run <- function() {
+    sizes <- initial_sizes(job$x, job$y)
+    depth <- if (nrow(job$x) < ncol(job$x)) 1e-2 else 1e-4
+    # glmnet divides factors by their mean, so a grid is shared as lambda over that mean.
+    grids <- lapply(job$gammas, function(gamma) {
+      ratio <- depth^((1 + max(gamma, 1)) / 2)
+      fit(job$x, job$y, sizes^-gamma, lambda.min.ratio = ratio)$lambda / mean(sizes^-gamma)
+    })
+    squared_errors <- function(fold) {
+      out <- job$folds == fold
+      x <- job$x[!out, ]
+      y <- job$y[!out]
+      sizes <- initial_sizes(x, y)
+      unlist(Map(function(gamma, grid) {
+        path <- fit(x, y, sizes^-gamma, lambda = grid * mean(sizes^-gamma))
+        colSums((job$y[out] - predict(path, job$x[out, ]))^2)
+      }, job$gammas, grids))
+    }
+    by_fold <- parallel::mclapply(unique(job$folds), squared_errors, mc.cores = job$threads)
+    Reduce(`+`, by_fold) / length(job$y)
+  }
+  list(run = run, read = min)
+}
+
+lars_knots <- function(job) {
+  loadNamespace("lars")
+  run <- function() lars::lars(job$x, job$y, "lasso", use.Gram = nrow(job$x) > ncol(job$x))
+  list(run = run, read = function(fit) nrow(fit$beta))
+}
+
+lme4_fit <- function(job) {
+  data <- list(y = job$y, x = job$x, subject = factor(job$subjects))
+  control <- lme4::lmerControl(calc.derivs = FALSE)
+  run <- function() lme4::lmer(y ~ x + (1 | subject), data, REML = FALSE, control = control)
+  list(run = run, read = logLik)
+}
