@@ -1,0 +1,73 @@
+//! What a table and its rows are made of.
+
+use undilute::{Family, Penalty};
+
+use super::data::Dataset;
+use super::entrants::Entrant;
+use super::problem::Task;
+use super::simulate::{Layout, Simulation};
+
+/// One table.
+pub struct Group {
+    /// What a filter calls it.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// What the figure beside each time is; empty if there is none.
+    pub quality: &'static str,
+    pub ratios: &'static [Ratio],
+    /// The seconds after which a peer is stopped.
+    pub limit: f64,
+    pub cases: Vec<Case>,
+}
+
+/// The time of the fastest of some entrants, divided by that of another.
+pub struct Ratio {
+    pub title: &'static str,
+    pub over: &'static [Entrant],
+    pub under: Entrant,
+}
+
+/// One row.
+pub struct Case {
+    pub label: String,
+    pub source: Source,
+    pub family: Family,
+    pub penalty: Penalty,
+    pub task: Task,
+}
+
+pub enum Source {
+    Simulated(Simulation),
+    Given(Dataset),
+}
+
+impl Group {
+    /// Everyone in a ratio, once each.
+    pub fn entrants(&self) -> Vec<Entrant> {
+        let mut entrants: Vec<Entrant> = Vec::new();
+        for entrant in self.ratios.iter().flat_map(|r| [&r.under].into_iter().chain(r.over)) {
+            if entrants.iter().all(|listed| listed.title != entrant.title) {
+                entrants.push(*entrant);
+            }
+        }
+        entrants
+    }
+}
+
+impl Case {
+    pub fn is_sparse(&self) -> bool {
+        matches!(self.source, Source::Simulated(Simulation { layout: Layout::Sparse { .. }, .. }))
+    }
+}
+
+/// A matrix's size, as in "200 × 1,000".
+pub fn shape(rows: usize, cols: usize) -> String {
+    format!("{} × {}", with_commas(rows), with_commas(cols))
+}
+
+fn with_commas(count: usize) -> String {
+    match count / 1000 {
+        0 => count.to_string(),
+        thousands => format!("{},{:03}", with_commas(thousands), count % 1000),
+    }
+}

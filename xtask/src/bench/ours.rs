@@ -1,0 +1,104 @@
+//! Times Undilute through its public calls, from borrowed arrays to the finished result.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use undilute::{Fit, MeasurementError, Options, Penalty, ScreenOptions, Solver, Tune};
+
+use super::data::{Dataset, mean_and_sd};
+use super::groups::ERROR_VARIANCE;
+use super::problem::{GAMMAS, Problem, Task};
+use super::timing::{Outcome, fastest};
+
+const RADII: usize = 39;
+
+/// `adjust` changes the options that the task calls for.
+pub fn time(problem: &Problem, adjust: fn(&mut Options)) -> Result<Outcome> {
+    if problem.case.task == Task::Screening {
+        let options = ScreenOptions::default();
+        let (seconds, screened) =
+            clock(|| undilute::screen(&problem.data.table()?, Dataset::RESPONSE, &options))?;
+        let mean_score = mean_and_sd(screened.screening.ranking.scores()).0;
+        return Ok(Outcome::Timed { seconds, quality: problem.describe(mean_score) });
+    }
+    let mut options = options(problem)?;
+    adjust(&mut options);
+    let (seconds, fit) = clock(|| fit(problem, &options))?;
+    Ok(Outcome::Timed { seconds, quality: quality(problem, fit)? })
+}
+
+fn clock<T>(call: impl Fn() -> undilute::Result<T>) -> Result<(f64, T)> {
+    let mut last = None;
+    let seconds = fastest(|| {
+        let start = Instant::now();
+        last = Some(call()?);
+        Ok(start.elapsed().as_secs_f64())
+    })?;
+    Ok((seconds, last.context("nothing was run")?))
+}
+
+fn fit(problem: &Problem, options: &Options) -> undilute::Result<Fit> {
+    let mut table = problem.data.table()?;
+    if let Some(name) = &options.fold_column {
+        table = table.with(name, &problem.folds[..])?;
+    }
+    if let Some(name) = &options.group {
+        table = table.with(name, &problem.data.subjects[..])?;
+    }
+    undilute::fit(&table, Dataset::RESPONSE, options)
+}
+
+fn options(problem: &Problem) -> Result<Options> {
+    let (case, penalty) = (problem.case, problem.case.penalty);
+    let path = Options {
+        family: Some(case.family.clone()),
+        penalty,
+        alpha: (penalty == Penalty::ElasticNet).then(|| problem.l1_share()),
+        concavity: matches!(penalty, Penalty::Scad | Penalty::Mcp).then(|| problem.concavity()),
+        lambda: problem.lambdas.clone(),
+        tune: Some(Tune::None),
+        ..Options::default()
+    };
+    let validated =
+        Options { tune: Some(Tune::CvMin), fold_column: Some("fold".into()), ..path.clone() };
+    let (error, group) = (MeasurementError::variance(ERROR_VARIANCE), Some("subject".into()));
+    Ok(match case.task {
+        Task::Path | Task::Screening => path,
+        Task::CrossValidation => validated,
+        Task::CorrectedPath => {
+            // The default radii take a cross-validation to find, which is no part of the path.
+            let finding = Options { error, lambda: Vec::new(), ..path };
+            let points = fit(problem, &finding)?.path;
+            Options { radius: points.iter().map(|point| point.level.radius).collect(), ..finding }
+        }
+        Task::DefaultFit => Options { error, ..Options::default() },
+        Task::Knots => Options { solver: Solver::Lars, ..path },
+        Task::AdaptiveSearch => {
+            Options { penalty: Penalty::Adaptive, gamma: GAMMAS.to_vec(), ..validated }
+        }
+        Task::MixedPath => Options { group, ..path },
+        Task::MixedFit => Options { group, penalty: Penalty::None, ..path },
+    })
+}
+
+fn quality(problem: &Problem, fit: Fit) -> Result<String> {
+    let figure = match problem.case.task {
+        Task::Path | Task::CrossValidation => {
+            let path = Vec::from_iter(fit.path.into_iter().map(|point| point.coefficients));
+            return problem.judge(&path);
+        }
+        Task::CorrectedPath => {
+            let reached = fit.path.len();
+            ensure!(reached == RADII, "the path has {reached} of its {RADII} points");
+            let certificate = fit.path.iter().map(|point| point.kkt).fold(0.0, f64::max);
+            return Ok(format!("{certificate:.0e}"));
+        }
+        Task::DefaultFit | Task::Screening => None,
+        Task::Knots | Task::MixedPath => Some(fit.path.len() as f64),
+        Task::AdaptiveSearch => {
+            fit.chosen.and_then(|chosen| fit.path[chosen].cv).map(|error| error.value)
+        }
+        Task::MixedFit => fit.inference.and_then(|inference| inference.log_likelihood),
+    };
+    Ok(figure.map(|figure| problem.describe(figure)).unwrap_or_default())
+}
