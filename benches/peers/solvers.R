@@ -25,12 +25,15 @@ gaussian_type <- function(x) {
 
 glmnet_path <- function(job) {
   set_up_glmnet(job)
-  run <- function() {
+  # From version 5 these belong in `control`, and the warning for the old form takes time.
+  limits <- list(thresh = job$tolerance, maxit = 1e7)
+  if (packageVersion("glmnet") >= "5.0") limits <- list(control = limits)
+  fit <- function(...) {
     glmnet::glmnet(job$x, job$y, job$family,
-      alpha = job$l1_share, lambda = job$lambdas, thresh = job$tolerance, maxit = 1e7,
-      type.gaussian = gaussian_type(job$x)
+      alpha = job$l1_share, lambda = job$lambdas, type.gaussian = gaussian_type(job$x), ...
     )
   }
+  run <- function() do.call(fit, limits)
   list(run = run, read = path_triples)
 }
 
