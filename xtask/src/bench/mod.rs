@@ -48,6 +48,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
+        rayon::ThreadPoolBuilder::new().num_threads(THREADS).build_global()?;
         let groups = self.selected()?;
         if self.list {
             for group in &groups {
@@ -55,12 +56,12 @@ impl Args {
             }
             return Ok(());
         }
-        rayon::ThreadPoolBuilder::new().num_threads(THREADS).build_global()?;
         let mut peers = Peers::new()?;
         let mut failures = 0;
         for group in &groups {
             failures += run_group(group, &mut peers)?;
         }
+        println!("A dash marks a peer that cannot solve a row, or cannot be the fastest on it.");
         println!("{THREADS} threads. Peers: {}.", peers.summary());
         ensure!(failures == 0, "{failures} of the runs failed");
         Ok(())
