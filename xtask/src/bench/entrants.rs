@@ -3,7 +3,7 @@
 use undilute::{Family, Options, Penalty};
 
 use super::THREADS;
-use super::case::Case;
+use super::case::{Case, Source};
 use super::install::Package;
 
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ pub const ADELIE_TIGHT: Entrant = ADELIE.titled("adelie, tight").at(1e-10);
 // scikit-learn bounds the duality gap, and skglm the gradient, both by 1e-4 by default. glmnet's
 // figures bound a squared step, and would ask far more of them than of it.
 pub const SKLEARN: Entrant = peer("scikit-learn", Package::Sklearn, "sklearn_path")
-    .only(|case| is_gaussian(case) && is_convex(case))
+    .only(|case| is_gaussian(case) && is_convex(case) && !is_wide_and_dense(case))
     .at(1e-4);
 pub const SKLEARN_TIGHT: Entrant = SKLEARN.titled("scikit-learn, tight").at(1e-6);
 pub const SKGLM: Entrant = peer("skglm", Package::Skglm, "skglm_path").only(is_gaussian).at(1e-4);
@@ -69,6 +69,12 @@ pub const LME4: Entrant = peer("lme4", Package::Lme4, "lme4_fit");
 
 fn is_gaussian(case: &Case) -> bool {
     matches!(case.family, Family::Gaussian)
+}
+
+/// Here scikit-learn's coordinate descent, which has no working set, is far behind glmnet's.
+fn is_wide_and_dense(case: &Case) -> bool {
+    let wide = matches!(&case.source, Source::Simulated(simulation) if simulation.cols >= 5_000);
+    wide && !case.is_sparse()
 }
 
 fn is_convex(case: &Case) -> bool {

@@ -11,7 +11,7 @@ pub enum Outcome {
     },
     /// It was stopped after this many seconds.
     OverLimit(f64),
-    /// It does not solve this kind of problem.
+    /// It does not solve this kind of problem, or plainly cannot be the fastest at it.
     Inapplicable,
     NotInstalled,
     Failed,
