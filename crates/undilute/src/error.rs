@@ -66,6 +66,8 @@ pub enum Error {
         "there is no finite fit without a penalty, because of separation: the covariates predict some outcomes perfectly"
     )]
     Separation,
+    #[error("with the rows grouped by '{column}', {error}")]
+    Grouping { column: String, error: optim::MixedError },
     #[error("no point could be fitted: {0}")]
     Stopped(optim::Stop),
     #[error("cross-validation failed in one of its folds: {0}")]

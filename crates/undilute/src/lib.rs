@@ -18,8 +18,8 @@ pub use deming::{Deming, DemingErrors, deming};
 pub use dilution::Dilution;
 pub use error::{Error, Result};
 pub use fit::{
-    Adaptive, AdaptiveCurve, Correction, Estimate, Fit, Inference, PathPoint, adaptive_weights,
-    fit, sensitivity,
+    Adaptive, AdaptiveCurve, Correction, Estimate, Fit, Inference, PathPoint, RandomPart,
+    adaptive_weights, fit, sensitivity,
 };
 pub use model::{Model, NewRows};
 pub use optim::Coefficients;

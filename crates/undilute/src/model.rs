@@ -6,7 +6,7 @@ use optim::Coefficients;
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Data, Lookup, Transform, mean_of_readings, numbers};
-use crate::{Error, Family, Options, Result, Table};
+use crate::{Error, Family, Options, RandomPart, Result, Table};
 
 const FORMAT: &str = "undilute-model";
 const VERSION: u64 = 1;
@@ -44,6 +44,50 @@ enum Input {
     Text { name: String, effects: BTreeMap<String, Effect> },
 }
 
+/// Each known subject's random intercept and slopes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Subjects {
+    group: String,
+    slopes: Vec<(String, Option<Transform>)>,
+    effects: BTreeMap<String, Vec<f64>>,
+}
+
+impl Subjects {
+    fn new(data: &Data, random: &RandomPart) -> Self {
+        let transform = |name: &str| data.variables.transform(data.variables.lookup.get(name)?);
+        Self {
+            group: random.group.clone(),
+            slopes: random.slopes.iter().map(|name| (name.clone(), transform(name))).collect(),
+            effects: random
+                .subjects
+                .iter()
+                .cloned()
+                .zip(random.summary.effects.iter().cloned())
+                .collect(),
+        }
+    }
+
+    /// What the random effects add to each row: nothing for a subject who is new or not named.
+    fn shifts(&self, table: &Table, lookup: &Lookup) -> Result<Vec<f64>> {
+        let group = lookup.get(&self.group).map(|column| &table.columns()[column]);
+        let read = |(name, transform): &(String, _)| numbers(table, lookup.find(name)?, *transform);
+        let slopes: Vec<_> = self.slopes.iter().map(read).collect::<Result<_>>()?;
+        let shift = |row: usize| {
+            let values = [1.0].into_iter().chain(slopes.iter().map(|slope| slope[row]));
+            Some(
+                self.effects
+                    .get(&group?.label(row)?)?
+                    .iter()
+                    .zip(values)
+                    .map(|(effect, value)| effect * value)
+                    .sum(),
+            )
+        };
+        Ok((0..table.rows()).map(|row| shift(row).unwrap_or(0.0)).collect())
+    }
+}
+
 /// Predicts from a table whose columns have the names that they had in training.
 ///
 /// ```
@@ -67,6 +111,7 @@ pub struct Model {
     offset: Option<String>,
     intercept: Effect,
     inputs: Vec<Input>,
+    subjects: Option<Subjects>,
 }
 
 impl Model {
@@ -75,6 +120,7 @@ impl Model {
         options: &Options,
         exact: &Coefficients,
         noisy: Option<&Coefficients>,
+        random: Option<&RandomPart>,
     ) -> Self {
         let (noisy, mut effects) = (noisy.unwrap_or(exact), BTreeMap::<usize, Effect>::new());
         exact
@@ -123,6 +169,7 @@ impl Model {
             offset: options.offset.clone(),
             intercept: Effect { exact: exact.intercept, noisy: noisy.intercept },
             inputs: firsts.into_iter().map(input).collect(),
+            subjects: random.map(|random| Subjects::new(data, random)),
         }
     }
 
@@ -152,10 +199,13 @@ impl Model {
                 Input::Text { name, .. } => text.push(name.clone()),
             }
         }
+        text.extend(self.subjects.as_ref().map(|subjects| subjects.group.clone()));
         (numeric, text)
     }
 
     /// The mean response of each row, or `None` where a value that it needs is missing.
+    ///
+    /// A mixed model adds the random effects of each subject that it knows.
     pub fn predict(&self, table: &Table, rows: NewRows) -> Result<Vec<Option<f64>>> {
         let mean = |eta: f64| (!eta.is_nan()).then(|| self.family.likelihood().mean(eta));
         Ok(self.linear_predictor(table, rows)?.into_iter().map(mean).collect())
@@ -177,6 +227,9 @@ impl Model {
                 ))
             })
         };
+        if let Some(subjects) = &self.subjects {
+            add(&subjects.group, 1.0, &subjects.shifts(table, &lookup)?)?;
+        }
         if let Some(name) = &self.offset {
             add(name, 1.0, &numbers(table, lookup.find(name)?, None)?)?;
         }

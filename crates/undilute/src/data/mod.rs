@@ -24,6 +24,14 @@ pub(crate) use variables::{Transform, Variable, Variables, mean_of_readings, num
 /// A variable with its values on all of the table's rows.
 pub(crate) type Predictor<'a> = (Variable, Column<'a>);
 
+/// The grouping of a mixed model.
+pub(crate) struct Subjects {
+    pub labels: Vec<String>,
+    pub of_row: Vec<usize>,
+    /// The values of each column that has a random slope.
+    pub slopes: Vec<Vec<f64>>,
+}
+
 /// Everything that a fit reads from its table, on the rows that it uses.
 pub(crate) struct Data<'a> {
     pub variables: Variables<'a>,
@@ -33,8 +41,7 @@ pub(crate) struct Data<'a> {
     pub response_shift: f64,
     pub weights: Option<Vec<f64>>,
     pub offset: Option<Vec<f64>>,
-    /// The subjects' labels, and each row's subject.
-    pub subjects: Option<(Vec<String>, Vec<usize>)>,
+    pub subjects: Option<Subjects>,
     /// The rows of each fold; empty if the fit has no use for them.
     pub folds: Vec<Vec<usize>>,
     pub features: Features,
@@ -116,6 +123,13 @@ impl<'a> Data<'a> {
             predictors.retain(|predictor| survivors.is_needed(predictor.0));
         }
         let (features, design) = Features::encode(&variables, predictors, &rows)?;
+
+        let slope = |name: &String| {
+            let column = variables.lookup.find(name)?;
+            Ok(rows.select(variables.reading(column)?).into_owned())
+        };
+        let slopes = options.random_slopes.iter().map(slope).collect::<Result<_>>()?;
+        let subjects = subjects.map(|(labels, of_row)| Subjects { labels, of_row, slopes });
 
         let mut response_shift = 0.0;
         if options.intercept && response.family.likelihood().is_least_squares() {

@@ -1,6 +1,7 @@
 //! From a table and options to a fitted model.
 
 mod adaptive;
+mod mixed;
 mod penalised;
 mod problem;
 mod result;
@@ -15,6 +16,7 @@ use crate::noise::reliability;
 use crate::spec::Plan;
 use crate::{Error, Model, Options, Penalty, Result, Table, refit};
 pub use adaptive::adaptive_weights;
+pub use mixed::RandomPart;
 pub(crate) use problem::{Problem, Training};
 pub(crate) use result::Findings;
 pub use result::{Adaptive, AdaptiveCurve, Correction, Estimate, Fit, Inference, PathPoint};
@@ -87,8 +89,13 @@ fn run(table: &Table, response: &str, options: &Options) -> Result<Fit> {
     let sample = data.sample(&design, options.intercept)?;
     let problem = Problem::new(&data, &plan, &sample, from_products)?;
 
-    let mut findings =
-        if has_path { penalised::fit(&problem)? } else { refit::unpenalised(&problem)? };
+    let mut findings = if has_path {
+        penalised::fit(&problem)?
+    } else if let Some(grouped) = mixed::Grouped::new(&problem, &sample)? {
+        grouped.unpenalised()?
+    } else {
+        refit::unpenalised(&problem)?
+    };
     describe_data(&problem, &mut findings);
     let Findings { mut coefficients, mut noisy_predictor, mut path, mut correction, .. } = findings;
     let on_path = path.iter_mut().map(|point| &mut point.coefficients);
@@ -98,7 +105,7 @@ fn run(table: &Table, response: &str, options: &Options) -> Result<Fit> {
         each.intercept += data.response_shift;
     }
     let for_noisy_rows = noisy_predictor.as_ref().or(correction.naive.as_ref());
-    let model = Model::new(&data, options, &coefficients, for_noisy_rows);
+    let model = Model::new(&data, options, &coefficients, for_noisy_rows, findings.random.as_ref());
     let (tune, refitted, noisy) = (plan.tune, plan.refit && has_path, problem.noise.is_some());
     Ok(Fit {
         coefficients,
@@ -114,6 +121,7 @@ fn run(table: &Table, response: &str, options: &Options) -> Result<Fit> {
         correction: noisy.then_some(correction),
         inference: findings.inference,
         adaptive: findings.adaptive,
+        random: findings.random,
         notes: findings.notes,
         model,
     })

@@ -2,6 +2,7 @@
 
 use optim::{Coefficients, Level};
 
+use super::mixed::Grouped;
 use super::{Findings, Grid, Problem, Recipe, Trace, adaptive};
 use crate::refit::{self, Refitter};
 use crate::tune::{self, Judge, by_criterion, by_cv, cross_validate_one, support};
@@ -40,10 +41,18 @@ pub(super) fn fit(problem: &Problem) -> Result<Findings> {
     if let Some(lasso) = lasso.as_ref().filter(|_| selects) {
         refit::select_then_correct(problem, [&lasso.trace, &trace], &mut findings)?;
     } else {
-        let chosen = choose(problem, &mut trace)?;
+        let grouped = Grouped::new(problem, problem.sample)?;
+        let chosen = choose(problem, grouped.as_ref(), &mut trace)?;
         let point = &trace.points[chosen];
         (findings.chosen, findings.coefficients) = (Some(chosen), point.coefficients.clone());
-        if plan.refit {
+        if let Some(grouped) = grouped {
+            let solved = trace.solved.iter().find(|solved| solved.level == point.level);
+            grouped.report(
+                solved.expect("each point was solved"),
+                &support(&point.coefficients),
+                &mut findings,
+            )?;
+        } else if plan.refit {
             refit::chosen_set(problem, &support(&point.coefficients), &mut findings)?;
         } else if corrected {
             findings.correction.naive =
@@ -103,7 +112,7 @@ fn grid(problem: &Problem, norm: Option<f64>) -> Grid {
     }
 }
 
-fn choose(problem: &Problem, trace: &mut Trace) -> Result<usize> {
+fn choose(problem: &Problem, grouped: Option<&Grouped>, trace: &mut Trace) -> Result<usize> {
     let (plan, corrected) = (problem.plan, problem.noise.is_some());
     let likelihood = plan.family.likelihood();
     match plan.tune {
@@ -111,6 +120,12 @@ fn choose(problem: &Problem, trace: &mut Trace) -> Result<usize> {
         Tune::Elbow => Ok(tune::elbow(&trace.points)),
         Tune::Pivot => Ok(0),
         Tune::None => Ok(restore_order(&plan.grid, trace)),
+        Tune::Bic | Tune::Ebic if grouped.is_some() => {
+            by_criterion(problem, trace, plan.refit, |trace, index| {
+                let set = support(&trace.points[index].coefficients);
+                Ok(grouped.and_then(|grouped| grouped.misfit(&trace.solved[index], &set)))
+            })
+        }
         // A corrected loss is no likelihood, so under error a point is judged by its set.
         Tune::Bic | Tune::Ebic if plan.refit || corrected => {
             let (judge, mut refitter) =

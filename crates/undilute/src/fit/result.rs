@@ -2,7 +2,7 @@
 
 use optim::{Coefficients, Level, Stop};
 
-use crate::{Dilution, Dropped, Initial, Model, Penalty, Tune};
+use crate::{Dilution, Dropped, Initial, Model, Penalty, RandomPart, Tune};
 
 /// A value with its standard error.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -119,6 +119,8 @@ pub struct Fit {
     pub inference: Option<Inference>,
     /// Present for the adaptive lasso.
     pub adaptive: Option<Adaptive>,
+    /// Present for a mixed model.
+    pub random: Option<RandomPart>,
     /// What a reader of the result should know.
     pub notes: Vec<String>,
     /// The part that predicts, and can be saved.
@@ -157,5 +159,6 @@ pub(crate) struct Findings {
     pub correction: Correction,
     pub inference: Option<Inference>,
     pub adaptive: Option<Adaptive>,
+    pub random: Option<RandomPart>,
     pub notes: Vec<String>,
 }

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use glm_loss::Loss;
-use optim::{Coefficients, Glm, Lars, Level, Objective, Path, PenaltyWeights, Point, Stop};
+use optim::{Coefficients, Glm, Lars, Level, Mixed, Objective, Path, PenaltyWeights, Point, Stop};
 
+use super::mixed::Grouped;
 use super::problem::{Problem, Training};
 use crate::{PathPoint, Penalty, Result, Solver};
 
@@ -38,8 +39,8 @@ pub(crate) struct Recipe<'a> {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Trace {
     pub points: Vec<PathPoint>,
-    /// For each point, the mean loss and the objective's other parameters.
-    pub states: Vec<(f64, Vec<f64>)>,
+    /// For a mixed model, each point as the solver gave it, with its variances.
+    pub solved: Vec<Point>,
     pub stopped: Option<Stop>,
 }
 
@@ -115,8 +116,16 @@ impl<'a> Problem<'a> {
         recipe: &Recipe,
         walk: impl FnOnce(Path, Vec<Level>) -> Result<T>,
     ) -> Result<T> {
-        let mut objective = self.objective(training, recipe)?;
         let weights = self.penalty_weights(training, &recipe.factors)?;
+        let grouped = Grouped::new(self, &training.sample)?;
+        let mut objective = match &grouped {
+            Some(grouped) => Box::new(grouped.checked(Mixed::new(
+                &grouped.model,
+                &weights,
+                grouped.criterion,
+            ))?),
+            None => self.objective(training, recipe)?,
+        };
         let penalty = self.plan.penalty(recipe.penalty, &training.sample)?;
         // Where no column is related to the response at all, any small λ gives the null model.
         let least = 1e-9 * objective.unit();
@@ -143,11 +152,12 @@ impl<'a> Problem<'a> {
 
     pub fn trace(&self, training: &Training, recipe: &Recipe) -> Result<Trace> {
         let mut trace = Trace::default();
-        let mut record = |Point { level, columns, beta, loss, kkt, nuisance, .. }| {
-            let coefficients = training.sample.unscale(&columns, &beta);
+        let mut record = |point: Point| {
+            let Point { level, kkt, .. } = point;
+            let coefficients = training.sample.unscale(&point.columns, &point.beta);
             let size = coefficients.terms.iter().filter(|term| self.is_penalised(term.0)).count();
             trace.points.push(PathPoint { level, coefficients, kkt, cv: None, criterion: None });
-            trace.states.push((loss, nuisance));
+            trace.solved.extend(Some(point).filter(|point| !point.nuisance.is_empty()));
             size <= recipe.largest
         };
         let mut done = 0;

@@ -1,6 +1,6 @@
 //! The report of a fit: what was fitted, what was chosen and why.
 
-use undilute::{Coefficients, Correction, Dilution, Family, Fit, Penalty, Tune};
+use undilute::{Coefficients, Correction, Dilution, Family, Fit, Penalty, RandomPart, Tune};
 
 use super::layout::{Page, count, interval, listing, number};
 
@@ -12,6 +12,7 @@ pub fn fit(fit: &Fit) -> String {
     if let Some(correction) = &fit.correction {
         measurement_error(fit, correction, &mut page);
     }
+    fit.random.iter().for_each(|random| variances(random, &mut page));
     match &fit.inference {
         Some(inference) => {
             if inference.sandwich {
@@ -31,6 +32,7 @@ pub fn fit(fit: &Fit) -> String {
 
 pub(super) fn title(fit: &Fit) -> String {
     let kind = match fit.model.family() {
+        Family::Gaussian if fit.random.is_some() => "Linear mixed",
         Family::Gaussian => "Linear",
         Family::Binomial => "Logistic",
         Family::Poisson => "Poisson",
@@ -184,6 +186,32 @@ fn measurement_error(fit: &Fit, correction: &Correction, page: &mut Page) {
             number(ridge)
         ));
     }
+}
+
+fn variances(random: &RandomPart, page: &mut Page) {
+    let (summary, method) =
+        (&random.summary, if random.reml { "REML" } else { "maximum likelihood" });
+    page.line(&format!(
+        "Random effects of {} ({}), by {method}:",
+        random.group,
+        count(random.subjects.len(), "group")
+    ));
+    let sd = |k: usize| summary.covariance[k][k].sqrt();
+    let spread = |name: &str, variance: f64| {
+        vec![name.to_owned(), number(variance), number(variance.sqrt())]
+    };
+    let row = |(k, name): (usize, &str)| {
+        let correlations = (0..k).map(|j| summary.covariance[k][j] / (sd(k) * sd(j)));
+        let shown =
+            correlations.map(|r| if r.is_finite() { format!("{r:.2}") } else { "-".to_owned() });
+        [spread(name, summary.covariance[k][k]), vec![Vec::from_iter(shown).join(" ")]].concat()
+    };
+    let names = ["(intercept)"].into_iter().chain(random.slopes.iter().map(String::as_str));
+    let header = ["", "variance", "SD", if random.slopes.is_empty() { "" } else { "correlation" }];
+    page.table(
+        header,
+        names.enumerate().map(row).chain([spread("residual", summary.residual_variance)]),
+    );
 }
 
 fn attenuation(fit: &Fit, dilution: &Dilution, page: &mut Page) {

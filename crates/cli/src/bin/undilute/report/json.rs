@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 use undilute::screening::Ranking;
-use undilute::{Adaptive, Coefficients, Correction, Deming, Fit, Inference, PathPoint, Screened};
+use undilute::{
+    Adaptive, Coefficients, Correction, Deming, Fit, Inference, PathPoint, RandomPart, Screened,
+};
 
 fn merge(object: &mut Value, more: Value) {
     if let (Value::Object(object), Value::Object(more)) = (object, more) {
@@ -47,6 +49,7 @@ pub fn fit(fit: &Fit, seconds: Value) -> Value {
     fit.correction.iter().for_each(|part| merge(&mut object, correction(fit, part)));
     fit.inference.iter().for_each(|part| merge(&mut object, inference(fit, part)));
     fit.adaptive.iter().for_each(|part| merge(&mut object, adaptive(fit, part)));
+    fit.random.iter().for_each(|part| merge(&mut object, random(part)));
     object["path"] = fit.path.iter().map(|each| point(fit, each)).collect();
     object["seconds"] = seconds;
     object
@@ -115,6 +118,15 @@ fn adaptive(fit: &Fit, adaptive: &Adaptive) -> Value {
         "initial": adaptive.initial,
         "penalty_factors": by_name(&fit.names, factors),
         "cv_grid": Value::from_iter(cells),
+    })
+}
+
+fn random(random: &RandomPart) -> Value {
+    let summary = &random.summary;
+    json!({
+        "variance_components": { "residual": summary.residual_variance, "random": summary.covariance },
+        "random_effects": by_name(&random.subjects, summary.effects.iter().cloned().enumerate()),
+        "log_likelihood": summary.log_likelihood,
     })
 }
 
