@@ -85,8 +85,9 @@ impl Projected {
         let mut reach = 1.0;
         if working.objective.shape() == Shape::NonConvex {
             // A long step could leave the valley that the path follows for a far, lower vertex.
-            let held = beta.iter().zip(&working.weights).filter(|term| *term.1 > 0.0);
-            let size = held.map(|(beta, _)| beta * beta).sum::<f64>().sqrt();
+            let intercept = working.objective.dimension() - 1;
+            let slopes = beta.iter().zip(&working.columns).filter(|term| *term.1 != intercept);
+            let size = slopes.map(|(beta, _)| beta * beta).sum::<f64>().sqrt();
             let limit = 0.2 * (size + working.objective.unit());
             reach = (limit / dot(&ascent, &ascent).sqrt()).min(1.0);
         }

@@ -1,6 +1,7 @@
 //! The fit of all the columns without a penalty, with standard errors.
 
 use faer::Scale;
+use faer::linalg::solvers::DenseSolveCore;
 use optim::{Equations, Root};
 use statrs::function::gamma::ln_gamma;
 
@@ -58,7 +59,10 @@ pub(crate) fn unpenalised(problem: &Problem) -> Result<Findings> {
                 .mean(problem.likelihood_rows(root.eta()).slope.iter().map(|slope| slope * slope));
             let by_row =
                 if has_dispersion { squares / freedom as f64 } else { 1.0 / sample.size() as f64 };
-            root.inverse_jacobian() * Scale(by_row)
+            // The Gamma family's expected information, which is the customary one, is free of y.
+            let expected = matches!(problem.plan.family, Family::Gamma)
+                .then(|| equations.observed_covariance().partial_piv_lu().inverse());
+            expected.as_ref().unwrap_or(root.inverse_jacobian()) * Scale(by_row)
         }
     };
     let gaussian_error = problem.noise.as_ref().filter(|_| score.is_linear());

@@ -1,0 +1,16 @@
+//! The facade as a user meets it. One binary, because linking is most of a test's cost.
+
+mod adaptive;
+mod cases;
+mod errors;
+mod grouped;
+mod models;
+mod noisy;
+mod optimality;
+mod peers;
+mod replicates;
+mod screened;
+mod support;
+
+#[path = "../../examples/custom_family.rs"]
+mod custom_family;
