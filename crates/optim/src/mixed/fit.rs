@@ -1,0 +1,80 @@
+//! The unpenalised fit on a few columns.
+
+use super::likelihood::{Likelihood, Profile};
+use super::ratio::Ratio;
+use super::search::maximise;
+use super::{Criterion, MixedError, MixedModel, MixedSummary, summary};
+use crate::Coefficients;
+
+/// The relative precision of the variances.
+const TOLERANCE: f64 = 1e-9;
+
+/// A linear mixed model fitted without a penalty.
+#[derive(Debug, Clone, PartialEq)]
+pub struct MixedFit {
+    /// The fixed effects.
+    pub coefficients: Coefficients,
+    /// Their standard errors, which take the variances as known.
+    pub standard_errors: Coefficients,
+    /// The variances, log-likelihood and predicted random effects.
+    pub summary: MixedSummary,
+    /// The variance parameters, from which a similar fit can start.
+    pub nuisance: Vec<f64>,
+}
+
+impl MixedModel<'_> {
+    /// Fits the given covariates without a penalty, and the intercept if the sample has one.
+    ///
+    /// `start` is the `nuisance` of an earlier fit or of a path's point. The rows are summed once,
+    /// and iterations read only each group's sums. Where the likelihood has several maxima, as it
+    /// can with very few groups, the result is the one that is reached from the start.
+    pub fn fit(
+        &self,
+        covariates: &[usize],
+        criterion: Criterion,
+        start: Option<&[f64]>,
+    ) -> Result<MixedFit, MixedError> {
+        let (sample, ones) = (self.sample, self.sample.design.covariates());
+        self.check_columns(covariates, ones)?;
+        let start = match start {
+            Some(nuisance) => self.unpack_ratio(nuisance)?,
+            None => Ratio::identity(self.groups.effects()),
+        };
+        let intercept = (sample.inverse_scale(ones) > 0.0).then_some(ones);
+        let columns = Vec::from_iter(intercept.into_iter().chain(covariates.iter().copied()));
+
+        // The intercept absorbs any origin, and one within the data saves digits.
+        let mut response = sample.response_less_offset();
+        let first = sample.weights.iter().position(|&weight| weight > 0.0);
+        let origin = intercept.and(first).map_or(0.0, |row| response[row]);
+        response.iter_mut().for_each(|value| *value -= origin);
+        let mut likelihood = Likelihood::new(self, &columns, criterion)?;
+        likelihood.set_response(response);
+        let (best, _) = maximise(&likelihood, start, TOLERANCE)?;
+
+        // The whitened response is a multiple of the residual y − Xβ.
+        let (last, residual) = (columns.len(), best.whitener.row(columns.len()));
+        let mut beta = Vec::from_iter(residual[..last].iter().map(|part| -part / residual[last]));
+        if intercept.is_some() {
+            beta[0] += origin;
+        }
+        let nuisance = summary::pack(&best);
+        Ok(MixedFit {
+            coefficients: sample.unscale(&columns, &beta),
+            standard_errors: self.standard_errors(&columns, &best),
+            summary: self.summarise(&columns, &beta, &nuisance)?,
+            nuisance,
+        })
+    }
+
+    /// The coefficients' covariance is σ² times the sum of the outer products of the whitener's rows.
+    fn standard_errors(&self, columns: &[usize], profile: &Profile) -> Coefficients {
+        let rows = || profile.whitener.rows().take(columns.len());
+        let error = |squares: f64| (profile.residual_variance * squares).sqrt();
+        let standardised = Vec::from_iter(
+            (0..columns.len()).map(|j| error(rows().map(|row| row[j].powi(2)).sum())),
+        );
+        let intercept = rows().map(|row| self.sample.unscale(columns, row).intercept.powi(2)).sum();
+        Coefficients { intercept: error(intercept), ..self.sample.unscale(columns, &standardised) }
+    }
+}

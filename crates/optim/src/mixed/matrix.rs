@@ -1,0 +1,160 @@
+//! Matrices so small that a general library would spend its time on dispatch and padding.
+
+use std::ops::{Index, IndexMut};
+
+use crate::kernels;
+
+/// Rows shorter than this are not worth a call to a vectorised kernel.
+const SHORT: usize = 12;
+
+/// A dense matrix, stored by rows.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Matrix {
+    pub height: usize,
+    pub width: usize,
+    pub values: Vec<f64>,
+}
+
+impl Index<(usize, usize)> for Matrix {
+    type Output = f64;
+
+    fn index(&self, (i, j): (usize, usize)) -> &f64 {
+        &self.values[i * self.width + j]
+    }
+}
+
+impl IndexMut<(usize, usize)> for Matrix {
+    fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut f64 {
+        &mut self.values[i * self.width + j]
+    }
+}
+
+impl Matrix {
+    pub fn zeros(height: usize, width: usize) -> Self {
+        Self::from_fn(height, width, |_, _| 0.0)
+    }
+
+    pub fn identity(size: usize) -> Self {
+        Self::from_fn(size, size, |i, j| f64::from(i == j))
+    }
+
+    pub fn from_fn(height: usize, width: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
+        let mut values = Vec::with_capacity(height * width);
+        for i in 0..height {
+            values.extend((0..width).map(|j| entry(i, j)));
+        }
+        Self { height, width, values }
+    }
+
+    pub fn row(&self, i: usize) -> &[f64] {
+        &self.values[i * self.width..][..self.width]
+    }
+
+    pub fn row_mut(&mut self, i: usize) -> &mut [f64] {
+        &mut self.values[i * self.width..][..self.width]
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &[f64]> {
+        (0..self.height).map(|i| self.row(i))
+    }
+
+    pub fn transposed(&self) -> Self {
+        Self::from_fn(self.width, self.height, |i, j| self[(j, i)])
+    }
+
+    /// `self + scale·other`.
+    pub fn plus(mut self, scale: f64, other: &Self) -> Self {
+        add_scaled(&mut self.values, scale, &other.values);
+        self
+    }
+
+    /// `self·other`.
+    pub fn times(&self, other: &Self) -> Self {
+        let mut product = Self::zeros(self.height, other.width);
+        for (i, row) in self.rows().enumerate() {
+            for (k, &scale) in row.iter().enumerate().filter(|term| *term.1 != 0.0) {
+                add_scaled(product.row_mut(i), scale, other.row(k));
+            }
+        }
+        product
+    }
+
+    /// `self·otherᵀ`.
+    pub fn times_transposed(&self, other: &Self) -> Self {
+        if self.width < SHORT || self.height < 3 {
+            return Self::from_fn(self.height, other.height, |i, j| dot(self.row(i), other.row(j)));
+        }
+        let mut product = Self::zeros(self.height, other.height);
+        let (left, right) = (Vec::from_iter(self.rows()), Vec::from_iter(other.rows()));
+        kernels::products(&left, &right, &mut product.values);
+        product
+    }
+
+    /// `self·middle·selfᵀ`.
+    pub fn sandwich(&self, middle: &Self) -> Self {
+        self.times(middle).times_transposed(self)
+    }
+
+    /// The inverse W of the lower Cholesky factor, so that `W·self·Wᵀ = I`. The error is the first
+    /// row whose squared pivot is no more than `least_share` of its diagonal entry.
+    pub fn whitener(&self, least_share: f64) -> Result<Self, usize> {
+        let mut whitener = Self::zeros(self.height, self.width);
+        for i in 0..self.height {
+            let (above, row) = whitener.values.split_at_mut(i * self.width);
+            let mut pivot = self[(i, i)];
+            row[i] = 1.0;
+            for j in 0..i {
+                let earlier = &above[j * self.width..][..=j];
+                let overlap = dot(earlier, &self.row(i)[..=j]);
+                add_scaled(&mut row[..=j], -overlap, earlier);
+                pivot -= overlap * overlap;
+            }
+            if !pivot.is_normal() || pivot <= least_share * self[(i, i)].abs() {
+                return Err(i);
+            }
+            let scale = pivot.sqrt().recip();
+            row[..=i].iter_mut().for_each(|value| *value *= scale);
+        }
+        Ok(whitener)
+    }
+
+    /// The eigenvalues of a symmetric matrix, and its eigenvectors as rows, by Jacobi rotations.
+    pub fn eigen(mut self) -> (Vec<f64>, Self) {
+        const SWEEP_LIMIT: usize = 30;
+        let size = self.height;
+        let mut vectors = Self::identity(size);
+        for _ in 0..SWEEP_LIMIT {
+            let mut diagonal = true;
+            for (i, j) in (0..size).flat_map(|i| (0..i).map(move |j| (i, j))) {
+                if self[(i, j)].abs() <= 1e-17 * (self[(i, i)].abs() + self[(j, j)].abs()) {
+                    continue;
+                }
+                let angle = 0.5 * (2.0 * self[(i, j)] / (self[(i, i)] - self[(j, j)])).atan();
+                let (sin, cos) = angle.sin_cos();
+                let mut rotation = Self::identity(size);
+                (rotation[(i, i)], rotation[(i, j)]) = (cos, sin);
+                (rotation[(j, i)], rotation[(j, j)]) = (-sin, cos);
+                (self, vectors) = (rotation.sandwich(&self), rotation.times(&vectors));
+                (self[(i, j)], self[(j, i)], diagonal) = (0.0, 0.0, false);
+            }
+            if diagonal {
+                break;
+            }
+        }
+        ((0..size).map(|i| self[(i, i)]).collect(), vectors)
+    }
+}
+
+#[inline]
+pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    if a.len() < SHORT { a.iter().zip(b).map(|(a, b)| a * b).sum() } else { kernels::dot(a, b) }
+}
+
+#[inline]
+pub(super) fn add_scaled(out: &mut [f64], scale: f64, values: &[f64]) {
+    if out.len() < SHORT {
+        out.iter_mut().zip(values).for_each(|(out, value)| *out += scale * value);
+    } else {
+        kernels::add_scaled(out, scale, values);
+    }
+}

@@ -1,0 +1,83 @@
+//! Linear mixed models with one grouping factor, with or without a penalty on the fixed effects.
+
+mod effects;
+mod error;
+mod fit;
+mod groups;
+mod likelihood;
+mod matrix;
+mod objective;
+mod ratio;
+mod search;
+mod summary;
+
+use crate::Sample;
+use crate::error::{check_length, check_values};
+pub use effects::RandomEffects;
+use effects::safe_to_square;
+pub use error::MixedError;
+pub use fit::MixedFit;
+use groups::Groups;
+pub use objective::Mixed;
+pub use summary::MixedSummary;
+
+/// The likelihood that the variances maximise.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Criterion {
+    /// Maximum likelihood, which can compare models with different fixed effects.
+    Ml,
+    /// Restricted maximum likelihood, which allows for the fitting of the fixed effects.
+    Reml,
+}
+
+/// The model `y = Xβ + Zb + ε` over a sample, in which y has covariance `σ²V = σ²(I + ZΛΛᵀZᵀ)`.
+///
+/// ```
+/// use optim::{Criterion, Design, Level, Mixed, MixedModel, Path, PenaltyWeights};
+/// use optim::{RandomEffects, Rows, Sample};
+///
+/// let subject = [0, 0, 0, 1, 1, 1, 2, 2, 2];
+/// let dose = [0.0, 1.0, 2.0, 0.0, 1.0, 2.0, 0.0, 1.0, 2.0];
+/// let y = [0.1, 0.9, 2.1, 5.0, 6.2, 6.9, 2.9, 4.0, 5.0];
+/// let design = Design::from_column_major(&dose, 9)?;
+/// let sample = Sample::new(&design, Rows { response: &y, ..Rows::default() }, true)?;
+/// let model = MixedModel::new(&sample, &RandomEffects::new(&subject, &[])?)?;
+///
+/// let weights = PenaltyWeights::equal(&sample);
+/// let mut objective = Mixed::new(&model, &weights, Criterion::Ml)?;
+/// let mut path = Path::new(&mut objective, &prox::Lasso, &weights, 1e-6)?;
+/// let point = path.advance(Level::lambda(0.5 * path.lambda_max()))?;
+/// assert!(model.summary(&point)?.effects[1][0] > 2.0);
+///
+/// let refit = model.fit(&[0], Criterion::Reml, Some(&point.nuisance))?;
+/// assert!((refit.coefficients.terms[0].1 - 1.0).abs() < 1e-9);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct MixedModel<'a> {
+    sample: &'a Sample<'a>,
+    groups: Groups,
+    /// The caller's number of groups, with those that have no row in the sample.
+    group_count: usize,
+}
+
+impl<'a> MixedModel<'a> {
+    /// Groups the rows of `sample`, whose weights must be equal or zero.
+    pub fn new(sample: &'a Sample, effects: &RandomEffects) -> Result<Self, MixedError> {
+        let (rows, weights) = (sample.design.rows(), &sample.weights);
+        check_length("the grouping", effects.group_of_row.len(), rows)?;
+        check_values("the response", sample.response, safe_to_square)?;
+        check_values("the offset", sample.offset.unwrap_or_default(), safe_to_square)?;
+        let used = Vec::from_iter((0..rows).filter(|&row| weights[row] > 0.0));
+        if let Some(&row) = used.iter().find(|&&row| weights[row] != weights[used[0]]) {
+            return Err(MixedError::UnequalWeights { row });
+        }
+        Ok(Self { sample, groups: Groups::new(effects, used)?, group_count: effects.groups() })
+    }
+
+    fn check_columns(&self, columns: &[usize], limit: usize) -> Result<(), MixedError> {
+        let covariates = self.sample.design.covariates();
+        let stray = columns.iter().find(|&&column| column >= limit);
+        stray.map_or(Ok(()), |&column| Err(MixedError::NoSuchColumn { column, covariates }))
+    }
+}

@@ -1,0 +1,81 @@
+//! Variances and predicted random effects in the caller's units.
+
+use super::likelihood::Profile;
+use super::matrix::Matrix;
+use super::ratio::Ratio;
+use super::search::LARGEST_RATIO;
+use super::{MixedError, MixedModel};
+use crate::Point;
+use crate::error::{check_length, check_values};
+use crate::kernels::add_scaled;
+
+/// What a mixed model estimates besides its coefficients. Random effects are listed with the
+/// intercept first and then the slopes, in the caller's units.
+#[derive(Debug, Clone, PartialEq)]
+pub struct MixedSummary {
+    /// The variance σ² of the noise.
+    pub residual_variance: f64,
+    /// The covariance matrix of one group's random effects.
+    pub covariance: Vec<Vec<f64>>,
+    /// Whether that matrix is on the boundary: a variance is 0 or a correlation is ±1.
+    pub singular: bool,
+    /// The log-likelihood, restricted if the fit was by REML, without any penalty.
+    pub log_likelihood: f64,
+    /// Each group's conditional mean effects. They are zero for a group with no row in the sample.
+    pub effects: Vec<Vec<f64>>,
+}
+
+/// The nuisance vector: σ², the log-likelihood, and then D row by row.
+pub(super) fn pack(profile: &Profile) -> Vec<f64> {
+    [&[profile.residual_variance, -0.5 * profile.deviance], &profile.ratio.matrix().values[..]]
+        .concat()
+}
+
+impl MixedModel<'_> {
+    /// Describes a point of a path over a [`Mixed`](crate::Mixed) objective for this model.
+    pub fn summary(&self, point: &Point) -> Result<MixedSummary, MixedError> {
+        check_length("the coefficients", point.beta.len(), point.columns.len())?;
+        self.check_columns(&point.columns, self.sample.design.covariates() + 1)?;
+        self.summarise(&point.columns, &point.beta, &point.nuisance)
+    }
+
+    pub(super) fn summarise(
+        &self,
+        columns: &[usize],
+        beta: &[f64],
+        nuisance: &[f64],
+    ) -> Result<MixedSummary, MixedError> {
+        let (groups, size) = (&self.groups, self.groups.effects());
+        let ratio = self.unpack_ratio(nuisance)?;
+        let (residual_variance, log_likelihood) = (nuisance[0], nuisance[1]);
+        let mut excess = vec![0.0; self.sample.design.rows()];
+        self.sample.predict(columns, beta, &mut excess);
+        add_scaled(&mut excess, -1.0, self.sample.response);
+
+        // The effects are D·ZᵀV⁻¹(y − Xβ).
+        let loadings = groups.loadings(&groups.precisions(&ratio.root())?.0);
+        let scores = groups.transform(&loadings, &groups.coordinates(&excess));
+        let scores = Matrix { height: size, width: groups.count(), ..scores };
+        let by_slot = groups.to_caller.times(&ratio.matrix()).times(&scores);
+        let mut effects = vec![vec![0.0; size]; self.group_count];
+        for (slot, &label) in groups.labels.iter().enumerate() {
+            (0..size).for_each(|e| effects[label][e] -= by_slot[(e, slot)]);
+        }
+
+        let root = groups.to_caller.times(&ratio.root());
+        let scaled = |row: &[f64]| row.iter().map(|value| residual_variance * value).collect();
+        let covariance = root.times_transposed(&root).rows().map(scaled).collect();
+        let singular = ratio.rank() < size;
+        Ok(MixedSummary { residual_variance, covariance, singular, log_likelihood, effects })
+    }
+
+    pub(super) fn unpack_ratio(&self, nuisance: &[f64]) -> Result<Ratio, MixedError> {
+        const WHAT: &str = "the nuisance vector";
+        let size = self.groups.effects();
+        check_length(WHAT, nuisance.len(), 2 + size * size)?;
+        check_values(WHAT, nuisance, |_| Ok(()))?;
+        let entry = |i: usize, j: usize| nuisance[2 + i.max(j) * size + i.min(j)];
+        let bounded = |i, j| entry(i, j).clamp(-LARGEST_RATIO, LARGEST_RATIO);
+        Ok(Ratio::nearest(Matrix::from_fn(size, size, bounded)))
+    }
+}
