@@ -308,14 +308,21 @@ proptest! {
     })]
 
     #[test]
-    fn path_points_are_stationary(seed: u64, slopes in 0..3_usize, kind in 0..4_usize, restricted: bool) {
+    fn path_points_are_stationary(
+        seed: u64,
+        slopes in 0..3_usize,
+        kind in 0..4_usize,
+        restricted: bool,
+    ) {
         let (net, scad, mcp) = (ElasticNet::new(0.5)?, Scad::new(3.7)?, Mcp::new(3.0)?);
         let penalty = [&Lasso as &dyn Penalty, &net, &scad, &mcp][kind];
         let (data, criterion) = (Data::random(seed, slopes), if restricted { Reml } else { Ml });
         let (points, stop) = data.path(penalty, criterion);
         prop_assert_eq!(stop, None);
         data.with_model(|sample, _| {
-            points.iter().step_by(7).for_each(|p| data.check_densely(sample, penalty, criterion, p));
+            for point in points.iter().step_by(7) {
+                data.check_densely(sample, penalty, criterion, point);
+            }
             Ok(())
         })?;
     }

@@ -67,7 +67,7 @@ impl MixedModel<'_> {
         })
     }
 
-    /// The coefficients' covariance is σ² times the sum of the outer products of the whitener's rows.
+    /// The coefficients' covariance is σ²·WᵀW, where W is their block of the whitener.
     fn standard_errors(&self, columns: &[usize], profile: &Profile) -> Coefficients {
         let rows = || profile.whitener.rows().take(columns.len());
         let error = |squares: f64| (profile.residual_variance * squares).sqrt();
