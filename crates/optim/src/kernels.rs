@@ -115,11 +115,33 @@ kernel! {
 }
 
 kernel! {
-    /// Multiplies by the weights. A row of weight zero may have overflowed, and still counts for nothing.
-    fn weigh<'a>(_simd: S, values: &'a mut [f64], weights: &'a [f64]) -> () {
-        for (value, &weight) in values.iter_mut().zip(weights) {
-            *value = if weight > 0.0 { *value * weight } else { 0.0 };
+    /// Multiplies by the weights, and returns the sum. A row of weight zero may have overflowed,
+    /// and still counts for nothing.
+    fn weigh<'a>(simd: S, values: &'a mut [f64], weights: &'a [f64]) -> f64 {
+        let ((x, x_tail), (w, w_tail)) = (S::as_mut_simd_f64s(values), S::as_simd_f64s(weights));
+        let zero = simd.splat_f64s(0.0);
+        let (mut total, mut other) = (zero, zero);
+        for (x, &w) in x.iter_mut().zip(w) {
+            *x = simd.select_f64s(simd.greater_than_f64s(w, zero), simd.mul_f64s(*x, w), zero);
+            (total, other) = (other, simd.add_f64s(total, *x));
         }
+        for (x, &w) in x_tail.iter_mut().zip(w_tail) {
+            *x = if w > 0.0 { *x * w } else { 0.0 };
+        }
+        simd.reduce_sum_f64s(simd.add_f64s(total, other)) + x_tail.iter().sum::<f64>()
+    }
+}
+
+kernel! {
+    /// `Σ weight·|value|`.
+    fn weighted_norm<'a>(simd: S, values: &'a [f64], weights: &'a [f64]) -> f64 {
+        let ((x, x_tail), (w, w_tail)) = (S::as_simd_f64s(values), S::as_simd_f64s(weights));
+        let (mut total, mut other) = (simd.splat_f64s(0.0), simd.splat_f64s(0.0));
+        for (&x, &w) in x.iter().zip(w) {
+            (total, other) = (other, simd.mul_add_e_f64s(simd.abs_f64s(x), w, total));
+        }
+        let rest = x_tail.iter().zip(w_tail).map(|(x, w)| w * x.abs());
+        simd.reduce_sum_f64s(simd.add_f64s(total, other)) + rest.sum::<f64>()
     }
 }
 

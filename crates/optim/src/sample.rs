@@ -189,8 +189,8 @@ impl<'a> Sample<'a> {
 
     fn add_columns(&self, columns: &[usize], beta: &[f64], out: &mut [f64]) {
         let terms = columns.iter().zip(beta).map(|(&j, beta)| (j, beta * self.inverse_scales[j]));
-        let level: f64 = terms.clone().map(|(j, value)| value * self.centres[j]).sum();
-        self.design.combine(terms.chain([(self.design.covariates(), -level)]), out);
+        let level = self.design.combine(terms, &self.centres, out);
+        out.iter_mut().for_each(|out| *out -= level);
     }
 
     /// Sets `out[i·vectors.len() + k]` to standardised column `columns[i]` times `vectors[k]`.

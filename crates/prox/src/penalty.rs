@@ -48,6 +48,11 @@ pub trait Penalty: Send + Sync {
         1.0
     }
 
+    /// Whether the remainder is ever not zero. A solver skips it otherwise.
+    fn has_remainder(&self) -> bool {
+ true
+}
+
     /// Whether the penalty is convex. One that is not may let a coefficient grow without cost.
     fn is_convex(&self) -> bool {
         true
@@ -68,6 +73,10 @@ impl Penalty for Lasso {
     fn remainder(&self, _size: f64, _lambda: f64) -> Remainder {
         Remainder::default()
     }
+
+ fn has_remainder(&self) -> bool {
+ false
+}
 }
 
 /// `λ·(α·|β| + (1 − α)·β²/2)`: ridge at α = 0 and the lasso at α = 1.

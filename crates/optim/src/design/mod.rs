@@ -1,5 +1,6 @@
 //! The matrix of covariates, used in place.
 
+mod packed;
 mod sketch;
 
 use std::borrow::Cow;
@@ -9,6 +10,7 @@ use rayon::prelude::*;
 use crate::InputError;
 use crate::error::check_length;
 use crate::kernels::{self, TASK_SIZE};
+pub(crate) use packed::Packed;
 pub(crate) use sketch::Sketch;
 
 /// A column whose values lie this many times their range from zero is stored shifted, because
@@ -199,10 +201,12 @@ impl<'a> Design<'a> {
         });
     }
 
-    /// Adds to `out` each stored column times its coefficient.
-    pub(crate) fn combine(&self, terms: impl Iterator<Item = (usize, f64)>, out: &mut [f64]) {
-        let mut dense = Vec::with_capacity(terms.size_hint().1.unwrap_or(0));
+    /// Adds to `out` each stored column times its coefficient, and returns the same combination
+    /// of the `centres`.
+    pub(crate) fn combine(&self, terms: impl ExactSizeIterator<Item = (usize, f64)>, centres: &[f64], out: &mut [f64]) -> f64 {
+        let (mut dense, mut level) = (Vec::with_capacity(terms.len()), 0.0);
         for (column, scale) in terms.filter(|term| term.1 != 0.0) {
+            level += scale * centres[column];
             match &self.columns[column] {
                 Column::Dense(values) => dense.push((scale, &values[..])),
                 Column::Sparse { rows, values } => {
@@ -213,12 +217,14 @@ impl<'a> Design<'a> {
             }
         }
         if dense.len() * self.rows < 2 * TASK_SIZE {
-            return kernels::combine(out, 0, &dense);
+            kernels::combine(out, 0, &dense);
+return level;
         }
         // Whole vectors to a task, so that the split does not change the rounding.
         let rows = self.rows.div_ceil(rayon::current_num_threads()).min(2048).next_multiple_of(64);
         let tasks = out.par_chunks_mut(rows).enumerate();
         tasks.for_each(|(task, out)| kernels::combine(out, task * rows, &dense));
+level
     }
 }
 

@@ -3,8 +3,9 @@
 use glm_loss::{Evaluation, Loss};
 
 use crate::covariance::Shift;
+use crate::design::Packed;
 use crate::error::check_values;
-use crate::kernels::{self, weigh};
+use crate::kernels::weigh;
 use crate::{ErrorCovariance, InputError, Objective, Sample, Shape};
 
 /// The mean loss of a generalised linear model.
@@ -18,6 +19,8 @@ pub struct Glm<'a> {
     rows: Evaluation,
     curvature: f64,
     frozen: Vec<f64>,
+    /// The columns of the last move, if the design is sparse.
+    packed: Option<Packed>,
 }
 
 /// The state of the correction at the current point.
@@ -63,6 +66,7 @@ impl<'a> Glm<'a> {
             rows: Evaluation::default(),
             curvature: 0.0,
             frozen: sample.weights.clone(),
+packed: (!sample.design.is_dense()).then(Packed::default),
         })
     }
 }
@@ -103,21 +107,28 @@ impl Objective for Glm<'_> {
     }
 
     fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> f64 {
-        self.sample.predict(columns, beta, &mut self.eta);
+        if let Some(packed) = &mut self.packed {
+packed.load(self.sample, columns);
+packed.predict(self.sample, beta, &mut self.eta);
+} else {
+self.sample.predict(columns, beta, &mut self.eta);
+}
         let q = self.correction.as_mut().map(|correction| {
             correction.move_to(self.sample, columns, beta);
             &correction.q[..]
         });
         self.loss.evaluate(self.sample.response, &self.eta, q, &mut self.rows);
-        for values in [&mut self.rows.value, &mut self.rows.slope, &mut self.rows.curvature] {
-            weigh(values, &self.sample.weights);
-        }
-        self.curvature = kernels::sum(&self.rows.curvature);
-        kernels::sum(&self.rows.value)
+        let weights = &self.sample.weights;
+        weigh(&mut self.rows.slope, weights);
+        self.curvature = weigh(&mut self.rows.curvature, weights);
+        weigh(&mut self.rows.value, weights)
     }
 
     fn gradient(&self, columns: &[usize], out: &mut [f64]) {
-        self.sample.correlate(columns, &[&self.rows.slope], out);
+        match &self.packed {
+Some(packed) if packed.holds(columns) => packed.correlate(self.sample, &self.rows.slope, out),
+_ => self.sample.correlate(columns, &[&self.rows.slope], out),
+}
         if let Some(correction) = &self.correction {
             let mut bias = correction.shift.weighted(&self.rows.curvature);
             for (out, &j) in out.iter_mut().zip(columns) {

@@ -32,9 +32,9 @@ impl Descent {
         const STEP_LIMIT: usize = 20_000;
         self.memory.clear();
         for _ in 0..STEP_LIMIT {
-            let largest = working.beta.iter().fold(0.0, |largest, beta| beta.abs().max(largest));
+            let size = dot(&working.beta, &working.beta).sqrt();
             let decayed = working.objective.curvature() < goal.least_curvature;
-            if decayed || largest > 1e12 * working.objective.unit() {
+            if decayed || size > 1e12 * working.objective.unit() {
                 return Err(Stop::runaway(working.objective.shape()));
             }
             let certificate = working.certificate(goal.floor);
@@ -55,6 +55,7 @@ impl Descent {
 
     /// Takes one step, if it finds one that goes downhill.
     fn step(&mut self, working: &mut Working, cautious: bool) -> bool {
+STEPS.fetch_add(1,std::sync::atomic::Ordering::Relaxed); // TEMP
         if !suits_newton(working) {
             self.newton.forget();
             let target = self.projected.target(working, &self.memory, cautious);
@@ -74,8 +75,8 @@ impl Descent {
         let mut step = Vec::from_iter(target.iter().zip(&working.beta).map(|(to, from)| to - from));
         // On the ball's surface the multiplier's term is zero but for rounding, which it cancels.
         let threshold = working.l1_slope() + working.multiplier();
-        let sizes = target.iter().zip(&working.beta).zip(&working.weights);
-        let growth: f64 = sizes.map(|((to, from), weight)| weight * (to.abs() - from.abs())).sum();
+        let sizes = Vec::from_iter(target.iter().zip(&working.beta).map(|(to, from)| to.abs() - from.abs()));
+        let growth = dot(&sizes, &working.weights);
         let promise = dot(&working.gradient, &step) + threshold * growth;
         if promise >= 0.0 || !promise.is_finite() {
             return false;
@@ -95,7 +96,7 @@ impl Descent {
                 return true;
             }
             let to_parabola_minimum = 0.5 * length * promise / (length * promise - change);
-            let shrink = to_parabola_minimum.max(0.1).min(0.5);
+            let shrink = if to_parabola_minimum > 0.1 { to_parabola_minimum.min(0.5) } else { 0.1 };
             length *= shrink;
             for ((beta, step), start) in working.beta.iter_mut().zip(&mut step).zip(&start) {
                 *step *= shrink;
@@ -119,3 +120,4 @@ fn suits_newton(working: &Working) -> bool {
         && working.objective.shape() != Shape::NonConvex
         && face <= (2 * working.objective.cost_per_column()).clamp(100, LARGEST_FACE)
 }
+pub static STEPS: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0); // TEMP

@@ -243,7 +243,7 @@ impl<'a> Path<'a> {
             let threshold = self.working.l1_slope() + self.working.multiplier();
             // The strong rule: the next level's entrants are within two steps of this threshold.
             let fall = self.earlier.map_or(0.9, |(_, earlier)| threshold / earlier);
-            let cutoff = threshold * (2.0 * fall - 1.0).max(0.7).min(0.98);
+            let cutoff = threshold * if fall > 0.85 { (2.0 * fall - 1.0).min(0.98) } else { 0.7 };
             let steep = self.working.steep_outside(cutoff);
             let settled = steep.iter().all(|column| column.2 <= threshold);
             if settled {
@@ -315,3 +315,4 @@ impl<'a> Path<'a> {
         }
     }
 }
+pub use descent::STEPS; // TEMP

@@ -39,11 +39,11 @@ impl Newton {
 
     /// Charges the factor for the part of a hundredfold improvement that its last step missed.
     pub fn review(&mut self, working: &Working) {
-        let threshold = working.l1_slope();
+        let violations = working.violations(working.l1_slope());
         let face = self.positions(working).into_iter().filter(|&i| working.beta[i] != 0.0);
-        let residual: f64 = face.map(|i| working.violation(i, threshold).powi(2)).sum();
+        let residual: f64 = face.map(|i| violations[i].powi(2)).sum();
         let progress = (residual / self.last_residual).ln() / 1e-4_f64.ln();
-        self.waste += 1.0 - progress.max(0.0).min(1.0);
+        self.waste += if progress > 0.0 { (1.0 - progress).max(0.0) } else { 1.0 };
     }
 
     /// The minimiser of the quadratic model, or of it on the way to the first sign changes.
@@ -133,9 +133,10 @@ impl Newton {
         let threshold = working.l1_slope();
         let belongs = |i: usize| working.beta[i] != 0.0 || threshold * working.weights[i] == 0.0;
         let mut missing = Vec::from_iter((0..working.beta.len()).map(belongs));
+let violations = working.violations(threshold);
         for place in (0..self.face.len()).rev() {
             match working.position(self.face[place]) {
-                Some(i) if missing[i] || working.violation(i, threshold) != 0.0 => {
+                Some(i) if missing[i] || violations[i] != 0.0 => {
                     missing[i] = false
                 }
                 _ => self.remove(place, memory),

@@ -53,13 +53,12 @@ impl Projected {
         let multiplier = working.multiplier();
         let threshold = working.l1_slope() + multiplier;
         let beta = &working.beta;
-        let mut ascent = Vec::from_iter((0..beta.len()).map(|i| working.violation(i, threshold)));
+        let mut ascent = working.violations(threshold);
         // A coefficient at zero may only move against its violation, and stays if it has none.
-        let side =
-            |(&beta, &violation): (&f64, &f64)| match if beta == 0.0 { -violation } else { beta } {
-                0.0 => 0.0,
-                side => side.signum(),
-            };
+        let side = |(&beta, &violation): (&f64, &f64)| {
+            let side = if beta == 0.0 { -violation } else { beta };
+            f64::from(side > 0.0) - f64::from(side < 0.0)
+        };
         let signs = Vec::from_iter(beta.iter().zip(&ascent).map(side));
         let normal = (multiplier > 0.0)
             .then(|| Vec::from_iter(signs.iter().zip(&working.weights).map(|(s, w)| s * w)));
@@ -91,11 +90,11 @@ impl Projected {
             let limit = 0.2 * (size + working.objective.unit());
             reach = (limit / dot(&ascent, &ascent).sqrt()).min(1.0);
         }
-        let moved = |i: usize| {
-            let value = beta[i] - reach * ascent[i];
-            let crossed = value * signs[i] < 0.0 && threshold * working.weights[i] > 0.0;
-            if crossed { 0.0 } else { value }
-        };
-        (0..beta.len()).map(moved).collect()
+        for (((target, beta), sign), weight) in ascent.iter_mut().zip(beta).zip(&signs).zip(&working.weights) {
+            let value = beta - reach * *target;
+            let crossed = (value * sign < 0.0) & (threshold * weight > 0.0);
+            *target = if crossed { 0.0 } else { value };
+        }
+        ascent
     }
 }

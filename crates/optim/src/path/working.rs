@@ -4,6 +4,7 @@ use prox::{Penalty, Remainder};
 
 use super::{Level, PenaltyWeights};
 use crate::Objective;
+use crate::kernels::{kernel, range, weighted_norm};
 use crate::objective::steep_columns;
 
 /// The problem restricted to the columns that are non-zero or close to becoming so.
@@ -20,6 +21,8 @@ pub(super) struct Working<'a> {
     pub columns: Vec<usize>,
     /// Each member's weight in the ℓ1 term and the ball.
     pub weights: Vec<f64>,
+    /// What each member's yardstick in the certificate is, relative to λ plus the multiplier.
+    yardsticks: Vec<f64>,
     pub beta: Vec<f64>,
     /// The coefficients at the level before.
     pub earlier: Vec<f64>,
@@ -45,7 +48,7 @@ impl<'a> Working<'a> {
             outside: scaling.l1_weights(),
             columns: Vec::new(),
             weights: Vec::new(),
-            beta: Vec::new(),
+yardsticks: Vec::new(), beta: Vec::new(),
             earlier: Vec::new(),
             gradient: Vec::new(),
             loss: 0.0,
@@ -70,6 +73,8 @@ impl<'a> Working<'a> {
             self.positions[column] = Some(self.columns.len() as u32);
             self.columns.push(column);
             self.weights.push(weight);
+let (factor, unit) = self.scaling.factor_and_unit(column);
+self.yardsticks.push(if factor > 0.0 { unit * factor.min(1.0) } else { unit });
             self.beta.push(0.0);
             self.earlier.push(0.0);
             self.gradient.push(gradient);
@@ -85,24 +90,17 @@ impl<'a> Working<'a> {
 
     /// Sends back the zero coefficients whose gradient is below `cutoff` for their weight.
     pub fn prune(&mut self, cutoff: f64) {
+        let stays = |i: usize| self.beta[i] != 0.0 || self.gradient[i].abs() >= cutoff * self.weights[i];
+        let stays = Vec::from_iter((0..self.columns.len()).map(stays));
         let mut kept = 0;
-        for i in 0..self.columns.len() {
-            let column = self.columns[i];
-            if self.beta[i] == 0.0 && self.gradient[i].abs() < cutoff * self.weights[i] {
-                (self.outside[column], self.positions[column]) = (self.weights[i], None);
-                continue;
-            }
-            (self.columns[kept], self.positions[column]) = (column, Some(kept as u32));
-            for values in [&mut self.weights, &mut self.beta, &mut self.earlier, &mut self.gradient]
-            {
-                values[kept] = values[i];
-            }
-            kept += 1;
+        for ((&column, &weight), &stays) in self.columns.iter().zip(&self.weights).zip(&stays) {
+            self.positions[column] = stays.then_some(kept);
+            self.outside[column] = if stays { f64::INFINITY } else { weight };
+            kept += u32::from(stays);
         }
-        self.columns.truncate(kept);
-        for values in [&mut self.weights, &mut self.beta, &mut self.earlier, &mut self.gradient] {
-            values.truncate(kept);
-        }
+        retain(&mut self.columns, &stays);
+        let Self { weights, yardsticks, beta, earlier, gradient, .. } = self;
+        [weights, yardsticks, beta, earlier, gradient].into_iter().for_each(|all| retain(all, &stays));
     }
 
     /// The penalty's remainder for a member, with derivatives in its standardised size.
@@ -114,7 +112,7 @@ impl<'a> Working<'a> {
 
     /// The weighted ℓ1 norm.
     pub fn norm(&self, beta: &[f64]) -> f64 {
-        beta.iter().zip(&self.weights).map(|(beta, weight)| weight * beta.abs()).sum()
+        weighted_norm(beta, &self.weights)
     }
 
     /// The slope of the penalty at zero, for a weight of one.
@@ -122,10 +120,14 @@ impl<'a> Working<'a> {
         self.penalty.l1_share() * self.level.lambda
     }
 
+    /// The members that may have a remainder.
+    fn with_remainder(&self) -> std::ops::Range<usize> {
+        0..if self.penalty.has_remainder() { self.beta.len() } else { 0 }
+    }
+
     /// The penalised value at the last point that the objective was moved to.
     pub fn value(&self) -> f64 {
-        let active = self.beta.iter().enumerate().filter(|(_, beta)| **beta != 0.0);
-        let remainder: f64 = active.map(|(i, &beta)| self.remainder(i, beta).value).sum();
+        let remainder: f64 = self.with_remainder().map(|i| self.remainder(i, self.beta[i]).value).sum();
         self.loss + self.l1_slope() * self.norm(&self.beta) + remainder
     }
 
@@ -136,10 +138,8 @@ impl<'a> Working<'a> {
 
     pub fn update_gradient(&mut self) {
         self.objective.gradient(&self.columns, &mut self.gradient);
-        for i in 0..self.beta.len() {
-            if self.beta[i] != 0.0 {
+        for i in self.with_remainder() {
                 self.gradient[i] += self.remainder(i, self.beta[i]).slope * self.beta[i].signum();
-            }
         }
     }
 
@@ -167,15 +167,9 @@ impl<'a> Working<'a> {
         (if mass > 0.0 { pull / mass } else { steepest } - self.l1_slope()).max(0.0)
     }
 
-    /// The shortest subgradient for a member, when a weight of one has the given threshold.
-    pub fn violation(&self, position: usize, threshold: f64) -> f64 {
-        let (beta, gradient) = (self.beta[position], self.gradient[position]);
-        let threshold = threshold * self.weights[position];
-        if beta == 0.0 {
-            prox::soft_threshold(gradient, threshold)
-        } else {
-            gradient + threshold.copysign(beta)
-        }
+    /// Each member's shortest subgradient, when a weight of one has the given threshold.
+    pub fn violations(&self, threshold: f64) -> Vec<f64> {
+        violations(&self.beta, &self.gradient, &self.weights, threshold)
     }
 
     /// The size of a large gradient at the current point.
@@ -192,18 +186,27 @@ impl<'a> Working<'a> {
         let multiplier = self.multiplier();
         let (threshold, yardstick) = (self.l1_slope() + multiplier, self.level.lambda + multiplier);
         let scale = self.gradient_scale();
-        let mut worst = 0.0;
-        for (i, &column) in self.columns.iter().enumerate() {
-            let (factor, unit) = self.scaling.factor_and_unit(column);
-            let own = yardstick * unit * if factor > 0.0 && factor < 1.0 { factor } else { 1.0 };
-            let (violation, own) =
-                (self.violation(i, threshold).abs(), own.min(scale).max(floor * scale));
-            if violation.is_nan() {
-                return f64::INFINITY;
-            } else if violation > worst * own {
-                worst = violation / own;
-            }
+        let mut relative = self.violations(threshold);
+        for (violation, own) in relative.iter_mut().zip(&self.yardsticks) {
+            *violation /= (yardstick * own).min(scale).max(floor * scale);
         }
-        worst
+        range(&relative).map_or(f64::INFINITY, |(low, high)| high.max(-low).max(0.0))
+    }
+}
+
+fn retain<T>(values: &mut Vec<T>, stays: &[bool]) {
+    let mut stays = stays.iter();
+    values.retain(|_| stays.next() == Some(&true));
+}
+
+kernel! {
+    fn violations<'a>(_simd: S, beta: &'a [f64], gradient: &'a [f64], weights: &'a [f64], threshold: f64) -> Vec<f64> {
+        let mut out = vec![0.0; beta.len()];
+        for (((out, &beta), &slope), weight) in out.iter_mut().zip(beta).zip(gradient).zip(weights) {
+            let threshold = threshold * weight;
+            let (at_zero, elsewhere) = (prox::soft_threshold(slope, threshold), slope + threshold.copysign(beta));
+            *out = if beta == 0.0 { at_zero } else { elsewhere };
+        }
+        out
     }
 }
