@@ -121,12 +121,12 @@ impl Scale<'_> {
     }
 }
 
-/// The multiples in a range of 1, 2 or 5 times a power of ten: at most seven, with their labels.
+/// The multiples in a range of 1, 2 or 5 times a power of ten: at most eight, with their labels.
 fn round_numbers(low: f64, high: f64, least_step: f64) -> Vec<(f64, String)> {
-    let rough = ((high - low) / 6.5).max(least_step);
+    let rough = ((high - low) / 7.5).max(least_step);
     let power = 10f64.powf(rough.log10().floor());
     let step = power * [1.0, 2.0, 5.0].into_iter().find(|k| k * power >= rough).unwrap_or(10.0);
-    let multiples = (0..7).map(|k| ((low / step).ceil() + f64::from(k)) * step);
+    let multiples = (0..8).map(|k| ((low / step).ceil() + f64::from(k)) * step);
     multiples.filter(|&value| value <= high).map(|value| (value, label(value, step))).collect()
 }
 

@@ -12,7 +12,8 @@ const LONE_PANEL: Point = (640.0, 400.0);
 const LEGEND_ROW: f64 = 20.0;
 const KEY_WIDTH: f64 = 20.0;
 
-/// Panels in rows, above the legend of all their layers.
+/// Panels in rows, above the legend of all their layers. If one row must be short, it is the
+/// first, and its panels are wider.
 #[derive(Debug, Clone)]
 pub struct Figure {
     panels: Vec<Panel>,
@@ -34,14 +35,13 @@ impl Figure {
     pub fn svg(&self) -> Result<String> {
         let columns = self.columns.min(self.panels.len()).max(1);
         let (panel_width, usual_height) = if columns == 1 { LONE_PANEL } else { PANEL };
-        let (mut places, mut height) = (Vec::new(), 0.0);
-        for row in self.panels.chunks(columns) {
-            let size =
-                (panel_width, row.iter().map(Panel::least_height).fold(usual_height, f64::max));
-            places.extend((0..row.len()).map(|k| ((k as f64 * panel_width, height), size)));
-            height += size.1;
+        let (width, mut height, mut places) = (columns as f64 * panel_width, 0.0, Vec::new());
+        for row in self.panels.rchunks(columns).rev() {
+            let row_height = row.iter().map(Panel::least_height).fold(usual_height, f64::max);
+            let size = (width / row.len() as f64, row_height);
+            places.extend((0..row.len()).map(|k| ((k as f64 * size.0, height), size)));
+            height += row_height;
         }
-        let width = columns as f64 * panel_width;
         let legend = self.legend(width, height + LEGEND_ROW / 2.0);
         let height = legend.last().map_or(height, |entry| entry.at.1 + LEGEND_ROW);
         canvas::svg((width, height), |canvas| {

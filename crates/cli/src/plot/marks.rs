@@ -64,7 +64,7 @@ impl Frame<'_, '_> {
             Mark::Line(points) => canvas.line(&self.pixels(points), colour, width),
             Mark::Dashes(points) => canvas.dashes(&self.pixels(points), colour),
             Mark::Points(points) => {
-                let radius = if points.len() > 30 { 2.0 } else { 3.5 };
+                let radius = if points.len() > 40 { 2.0 } else { 3.5 };
                 let shown = thinned(self.pixels(points));
                 shown.into_iter().try_for_each(|pixel| canvas.marker(pixel, radius, ink))
             }

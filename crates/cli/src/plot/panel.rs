@@ -15,13 +15,14 @@ pub struct Panel {
     title: String,
     x: Axis,
     y: Axis,
+    row_height: f64,
     pub(super) layers: Vec<Layer>,
 }
 
 impl Panel {
     /// An empty panel.
     pub fn new(title: &str, x: Axis, y: Axis) -> Self {
-        Self { title: title.to_owned(), x, y, layers: Vec::new() }
+        Self { title: title.to_owned(), x, y, row_height: LINE_HEIGHT, layers: Vec::new() }
     }
 
     /// The panel with one more layer.
@@ -40,9 +41,14 @@ impl Panel {
         Self { title: title.to_owned(), ..self }
     }
 
+    /// The panel with this many pixels, at least, for each category on its y axis.
+    pub fn row_height(self, pixels: u16) -> Self {
+        Self { row_height: pixels.into(), ..self }
+    }
+
     /// The height at which every category on the y axis has a line of its own.
     pub(super) fn least_height(&self) -> f64 {
-        ABOVE_FRAME + LINE_HEIGHT * self.y.category_count() as f64 + BELOW_FRAME
+        ABOVE_FRAME + self.row_height * self.y.category_count() as f64 + BELOW_FRAME
     }
 
     pub(super) fn draw(&self, canvas: &Canvas, at: Point, size: Point) -> Result<()> {
