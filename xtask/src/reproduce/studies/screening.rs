@@ -1,0 +1,197 @@
+//! Screening by distance correlation when some responses are missing.
+
+use std::fmt;
+
+use anyhow::{Context, Result};
+use undilute::mesim::metrics::minimum_model_size;
+use undilute::mesim::{
+    Covariates, Family, Missingness, Stream, add_interaction, coefficients, heteroscedastic,
+};
+use undilute::screening::{Ranking, default_keep};
+use undilute::{Impute, ScreenOptions, Table, screen};
+use undilute_cli::plot::{Axis, Figure};
+
+use super::{Study, Y, sample_data, simulated_table};
+use crate::reproduce::report::table;
+use crate::reproduce::results::Goal;
+use crate::reproduce::runner::Simulation;
+use crate::reproduce::{Report, Runner};
+
+pub const STUDY: Study = Study {
+    name: "screening",
+    title: "Screening with a missing response",
+    question: "Does screening keep the true covariates when a third of the responses are missing?",
+    run,
+};
+
+const ROWS: usize = 200;
+const COLUMNS: usize = 2000;
+const TRUE_COLUMNS: [usize; 4] = [0, 1, 11, 21];
+const SIZE: &str = "minimum model size";
+const KEPT: &str = "share that keep all four";
+
+/// `None` sees every response.
+const METHODS: [(&str, Option<Impute>); 4] = [
+    ("full data", None),
+    ("complete rows", Some(Impute::Drop)),
+    ("δY", Some(Impute::Zero)),
+    ("centred", Some(Impute::Mean)),
+];
+
+#[derive(Debug, Clone, Copy)]
+enum Response {
+    Linear,
+    Shifted,
+    Interaction,
+    Heteroscedastic,
+    Binary,
+}
+
+struct Setting {
+    response: Response,
+    at_random: bool,
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let response = format!("{:?}", self.response).to_lowercase();
+        write!(f, "{response}, {}", if self.at_random { "MAR" } else { "MNAR" })
+    }
+}
+
+struct Data {
+    truth: Vec<f64>,
+    full: Table<'static>,
+    with_gaps: Table<'static>,
+}
+
+fn draw(setting: &Setting, rng: &mut Stream) -> Result<Data> {
+    let x = Covariates::Ar1 { correlation: 0.5 }.sample(ROWS, COLUMNS, rng)?;
+    let weighted = |weights: [f64; 4]| coefficients(COLUMNS, TRUE_COLUMNS.into_iter().zip(weights));
+    let eta = |intercept, weights| x.linear_predictor(intercept, &weighted(weights)?);
+    let ([first, second, _, last], normal) = (TRUE_COLUMNS, Family::Gaussian { sd: 1.0 });
+    let y = match setting.response {
+        Response::Linear => normal.sample(&eta(0.0, [1.0; 4])?, rng),
+        Response::Shifted => normal.sample(&eta(100.0, [1.0; 4])?, rng),
+        Response::Interaction => {
+            let main_effects = eta(0.0, [0.0, 0.0, 1.0, 1.0])?;
+            normal.sample(&add_interaction(&main_effects, &x, (first, second), 2.0)?, rng)
+        }
+        Response::Heteroscedastic => {
+            heteroscedastic(&eta(0.0, [1.0, 1.0, 1.0, 0.0])?, x.column(last), rng)
+        }
+        Response::Binary => Family::Binomial.sample(&eta(0.0, [2.0; 4])?, rng),
+    }?;
+    let on_response = match setting.response {
+        _ if setting.at_random => 0.0,
+        Response::Binary => 2.0,
+        _ => 0.5,
+    };
+    let missingness =
+        Missingness { rate: 0.35, on_response, on_covariates: vec![(first, 0.5), (40, 1.0)] };
+    let with_gaps = simulated_table(&x, missingness.blank(&y, &x, rng)?)?;
+    Ok(Data { truth: weighted([1.0; 4])?, full: simulated_table(&x, y)?, with_gaps })
+}
+
+fn measure(data: &Data, impute: &Option<Impute>) -> Result<[f64; 2]> {
+    let table = if impute.is_some() { &data.with_gaps } else { &data.full };
+    let options = ScreenOptions { impute: impute.unwrap_or_default(), ..ScreenOptions::default() };
+    let size =
+        minimum_model_size(screen(table, Y, &options)?.screening.ranking.order(), &data.truth)?;
+    Ok([size as f64, (size <= default_keep(ROWS)).into()])
+}
+
+fn run(runner: Runner, report: &mut Report) -> Result<()> {
+    use Response::*;
+    let settings = [Linear, Shifted, Interaction, Heteroscedastic, Binary]
+        .map(|response| [true, false].map(|at_random| Setting { response, at_random }));
+    let results = runner.run(Simulation {
+        name: "responses",
+        replicates: 200,
+        settings: settings.as_flattened(),
+        methods: &METHODS,
+        measures: [SIZE, KEPT],
+        draw,
+        measure,
+    })?;
+    report.section("Settings", SETTINGS);
+    report.account_for(&results);
+    let keep = default_keep(ROWS);
+    report.section(
+        "Results",
+        &format!("The share of runs with all four in the top ⌊n / ln n⌋ = {keep}:"),
+    );
+    report.text(&results.means(KEPT, 2));
+    let shares =
+        Figure::new([results.dot_plot("Keeping every true covariate", &results.methods, KEPT)]);
+    report.figure("kept", "Shares, with two standard errors either side.", &shares)?;
+    report.text("The minimum model size is the rank of the last true covariate. Its 5, 25, 50, 75 and 95% quantiles:");
+    report.text(&results.table(SIZE, |it| it.quantiles_text(&[0.05, 0.25, 0.5, 0.75, 0.95], 0)));
+    let axis = Axis::log(SIZE).including([TRUE_COLUMNS.len() as f64, COLUMNS as f64]);
+    let boxes =
+        (0..results.settings.len()).map(|setting| results.box_plots(setting, SIZE, axis.clone()));
+    report.figure("sizes", "The minimum model size; 4 is perfect.", &Figure::new(boxes))?;
+
+    income(report)?;
+    report.section("Which method when", ADVICE);
+    report.text(&results.leaders(&results.methods[1..], &[Goal::Most(KEPT)]));
+    Ok(())
+}
+
+fn income(report: &mut Report) -> Result<()> {
+    let data = sample_data("nhanes.csv")?;
+    let screen_with = |impute| {
+        let options = ScreenOptions { impute, keep: Some(10), explain: true, ..Default::default() };
+        screen(&data, "income_to_poverty", &options)
+    };
+    let (centred, uncentred) = (screen_with(Impute::Mean)?, screen_with(Impute::Zero)?.screening);
+    let explanation = centred.screening.explanation.as_ref().context("no explanation")?;
+    let missingness = explanation.missingness.as_ref().context("no income is missing")?;
+    let rankings =
+        [&centred.screening.ranking, &uncentred.ranking, &explanation.complete_rows, missingness];
+
+    report.section(
+        "Income in NHANES",
+        &format!(
+            "Family income is missing for {} of the {} adults in the NHANES sample. The table ranks {} columns, and \
+             shows those in the top ten of any ranking. A column that ranks high only for non-response may say more \
+             about who answers than about income.",
+            centred.screening.missing,
+            data.rows(),
+            centred.names.len()
+        ),
+    );
+    let is_kept = |column: &&usize| rankings.iter().any(|ranking| ranking.kept().contains(column));
+    let rows = rankings[0].order().iter().filter(is_kept).map(|&column| {
+        let rank =
+            |ranking: &Ranking| 1 + ranking.order().iter().take_while(|&&j| j != column).count();
+        let ranks = rankings.map(|ranking| rank(ranking).to_string());
+        [centred.names[column].clone()].into_iter().chain(ranks).collect()
+    });
+    report.text(&table(["column", "centred", "δY", "complete rows", "non-response"], rows));
+    Ok(())
+}
+
+const SETTINGS: &str = "\
+There are n = 200 rows of p = 2,000 standard normal covariates with AR(1) correlation 0.5, and ε is standard normal. All
+the models below are our choice.
+
+| response | model |
+| --- | --- |
+| linear | y = x₁ + x₂ + x₁₂ + x₂₂ + ε |
+| shifted | the same plus 100, like an IQ score |
+| interaction | y = 2x₁x₂ + x₁₂ + x₂₂ + ε |
+| heteroscedastic | y = x₁ + x₂ + x₁₂ + exp(x₂₂)·ε |
+| binary | logit P(y = 1) = 2(x₁ + x₂ + x₁₂ + x₂₂) |
+
+On average 35% of the responses are missing. Missing at random (MAR), the log-odds of that are a + 0.5x₁ + x₄₁. Missing
+not at random (MNAR), they have 0.5y added, or 2y for the binary response.
+
+With δ = 1 where y is observed and else 0, columns are ranked by their distance correlation with y before any went
+missing (*full data*), with y on the *complete rows*, with *δY* on all rows, or with δ(Y − Ȳ) on all rows (*centred*, the
+default).";
+
+const ADVICE: &str = "\
+δY depends on where the response's zero lies, and merges \"missing\" with one class of a binary response. The centred
+form does neither. Complete rows describe the respondents alone. Where non-response matters, `undilute screen --explain`
+shows the rankings side by side.";
