@@ -22,7 +22,7 @@ use studies::STUDIES;
 #[derive(clap::Args)]
 pub struct Args {
     /// The studies to run (default: all)
-    #[arg(value_name = "STUDY", value_parser = PossibleValuesParser::new(STUDIES.map(|study| study.name)))]
+    #[arg(value_name = "STUDY", value_parser = study_names())]
     studies: Vec<String>,
     /// Run a fiftieth of the replicates, to check that it works
     #[arg(long)]
@@ -62,6 +62,10 @@ impl Args {
         }
         write(&out.join(report::PAGE), &index(&out))
     }
+}
+
+fn study_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(STUDIES.map(|study| study.name))
 }
 
 /// The page that links every study in the folder, from this run or an earlier one.

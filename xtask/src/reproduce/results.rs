@@ -105,7 +105,7 @@ impl Results {
             .with_all(boxes)
     }
 
-    /// A row for each setting, in which each method has its mean and two standard errors either side.
+    /// A row for each setting, with each method's mean and two standard errors either side.
     pub fn dot_plot(&self, title: &str, methods: &[&str], measure: &str) -> Panel {
         let settings = Axis::categories("", &self.settings).reversed();
         let mut panel = Panel::new(title, Axis::linear(measure), settings)

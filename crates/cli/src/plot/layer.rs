@@ -35,6 +35,17 @@ pub(super) enum Mark {
 }
 
 /// Marks of one kind and colour. Whatever is not finite is left out.
+///
+/// ```
+/// use undilute_cli::plot::{Axis, Figure, Ink, Layer, Panel};
+///
+/// let panel = Panel::new("Errors", Axis::categories("", ["old", "new"]), Axis::linear("error"))
+///     .with(Layer::box_plot(0.0, &[3.0, 4.0, 6.0, 9.0]).ink(Ink::Series(0)))
+///     .with(Layer::box_plot(1.0, &[1.0, 2.0, 2.5, 4.0]).ink(Ink::Series(1)))
+///     .with(Layer::horizontal(5.0).legend("target"));
+/// assert!(Figure::new([panel]).svg()?.contains("target"));
+/// # Ok::<(), anyhow::Error>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct Layer {
     pub(super) mark: Mark,

@@ -47,7 +47,18 @@ impl<'a> Track<'a> {
     }
 }
 
-/// Each coefficient along the path. The model's largest are named; the first others to enter are grey.
+/// Each coefficient along the path. The model's largest are named, and others are grey.
+///
+/// ```
+/// use undilute::{Options, Table};
+/// use undilute_cli::plot::{Figure, coefficient_paths, model_sizes, tuning_curve};
+///
+/// let table = Table::from_column_major(&[1.0, 2.0, 3.0, 4.0, 1.0, 3.0, 2.0, 4.0], 4)?;
+/// let fit = undilute::fit(&table, "1", &Options { lambda: vec![1.0, 0.1], ..Options::default() })?;
+/// let panels = [coefficient_paths(&fit), model_sizes(&fit), tuning_curve(&fit)];
+/// assert!(Figure::new(panels).columns(3).svg()?.contains("Coefficient paths"));
+/// # Ok::<(), anyhow::Error>(())
+/// ```
 pub fn coefficient_paths(fit: &Fit) -> Panel {
     let (track, named) = (Track::new(fit), largest(fit, MOST_LABELLED));
     let curve = |column| track.curve(|point| Some(point.coefficients.get(column)));

@@ -134,15 +134,18 @@ fn error_surface(curves: &[AdaptiveCurve], gamma: f64, fit: &Fit) -> Panel {
 }
 
 const SWISS: &str = "\
-Fertility in 47 Swiss provinces is fitted on five covariates. The weights come from least squares. Ten-fold cross-validation
-refits them in each fold, takes the γ with the least error, and then λ by the 1-SE rule. The grid of γ is our choice.";
+Fertility in 47 Swiss provinces is fitted on five covariates. The weights come from least squares.
+Ten-fold cross-validation refits them in each fold, takes the γ with the least error, and then λ
+by the 1-SE rule. The grid of γ is our choice.";
 
 const CONSISTENCY: &str = "\
-This is Zou's case: y = 5.6(x₁ + x₂ + x₃) + σε. The three true covariates have correlations of −0.39 with each other, and
-of 0.23 with a fourth that has no effect. That breaks the irrepresentable condition, which the lasso needs to select
-consistently. Paths are exact, by LARS. The exponents, the choice of a model by BIC and the number of replicates are
-ours. The absolute error is ‖β̂ − β‖₁ of the chosen model.";
+This is Zou's case: y = 5.6(x₁ + x₂ + x₃) + σε. The three true covariates have correlations of
+−0.39 with each other, and of 0.23 with a fourth that has no effect. That breaks the
+irrepresentable condition, which the lasso needs to select consistently. Paths are exact, by LARS.
+The exponents, the choice of a model by BIC and the number of replicates are ours. The absolute
+error is ‖β̂ − β‖₁ of the chosen model.";
 
 const ADVICE: &str = "\
-The adaptive lasso is for when the set of covariates is the result, and there are enough rows for a sound initial fit. A
-larger γ trusts that fit more. Pass several values of `--gamma` to let cross-validation choose.";
+The adaptive lasso is for when the set of covariates is the result, and there are enough rows for
+a sound initial fit. A larger γ trusts that fit more. Pass several values of `--gamma` to let
+cross-validation choose.";

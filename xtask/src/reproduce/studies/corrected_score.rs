@@ -141,7 +141,7 @@ fn run(runner: Runner, report: &mut Report) -> Result<()> {
     let (design, (name, method)) = (&small[0][0], &METHODS[3]);
     let example = fit(&draw(design, &mut runner.stream(0))?, method)?;
     let figure = Figure::new([model_sizes(&example), coefficient_paths(&example)]);
-    report.section("The elbow", "The elbow is the point farthest above the curve's chord. Columns 0 to 4 are the true ones.");
+    report.section("The elbow", ELBOW);
     report.figure("elbow", &format!("{name}, on the first data set of {design}."), &figure)?;
 
     report.section("Designs B and C", LARGE_DESIGNS);
@@ -179,26 +179,36 @@ fn summarise(results: &Results, report: &mut Report) -> Result<()> {
 }
 
 const SETTINGS: &str = "\
-The response is logistic in five covariates. Covariates are standard normal with AR(1) correlation ρ, and are
-observed with independent normal error of known variance σu². The absolute error is ‖β̂ − β‖₁, so an empty model scores 5.
-The coefficients, the grids and the tuning constants are our choice.
+The response is logistic in five covariates. Covariates are standard normal with AR(1) correlation
+ρ, and are observed with independent normal error of known variance σu². The absolute error is
+‖β̂ − β‖₁, so an empty model scores 5. The coefficients, the grids and the tuning constants are
+our choice.
 
 | method | what it is |
 | --- | --- |
-| lasso | The logistic lasso, ignoring the error, by ten-fold cross-validation: its minimum, or the 1-SE rule. |
+| lasso | The logistic lasso, ignoring the error, by ten-fold cross-validation: its minimum, or \
+the 1-SE rule. |
 | WsLasso | The weighted-score lasso, ignoring the error, at its pivotal λ. |
-| CsLasso (elbow) | The corrected-score lasso as its paper describes it: each radius starts from the lasso, and the elbow is taken. The grid and the automatic elbow are ours. |
-| CsLasso (CV) | The same loss, followed up from a radius of zero, and tuned by cross-validation. |
-| default | What `undilute fit` does once the error is stated: it selects columns, then refits them with a correction. |
-| clean | The lasso (CV minimum) and WsLasso on the true covariates, which no real analysis has. |";
+| CsLasso (elbow) | The corrected-score lasso as its paper describes it: each radius starts from \
+the lasso, and the elbow is taken. The grid and the automatic elbow are ours. |
+| CsLasso (CV) | The same loss, followed up from a radius of zero, and tuned by \
+cross-validation. |
+| default | What `undilute fit` does once the error is stated: it selects columns, then refits \
+them with a correction. |
+| clean | The lasso (CV minimum) and WsLasso on the true covariates, which no real analysis has. \
+|";
 
 const SMALL_DESIGNS: &str = "The first five coefficients are 1, and the true intercept is 0.";
 
+const ELBOW: &str = "\
+The elbow is the point farthest above the curve's chord. Columns 0 to 4 are the true ones.";
+
 const LARGE_DESIGNS: &str = "\
-These are ours. They have p = 500, coefficients 1, −1, 1, −1, 1 on five columns that are 20 apart, and an intercept of
-−0.5. Each column's error variance is drawn from U(0.1, 0.7).";
+These are ours. They have p = 500, coefficients 1, −1, 1, −1, 1 on five columns that are 20 apart,
+and an intercept of −0.5. Each column's error variance is drawn from U(0.1, 0.7).";
 
 const ADVICE: &str = "\
-Choose by what a mistake costs. If the coefficients will be read as effects, go by the absolute error. If a later
-experiment will weed out false leads, go by the true positives; if each lead is costly, by the false positives. The
-corrected methods need the error variance. To predict from rows as noisy as the training rows, no correction is needed.";
+Choose by what a mistake costs. If the coefficients will be read as effects, go by the absolute
+error. If a later experiment will weed out false leads, go by the true positives; if each lead is
+costly, by the false positives. The corrected methods need the error variance. To predict from
+rows as noisy as the training rows, no correction is needed.";

@@ -113,10 +113,11 @@ pub fn judge(results: &Results, report: &mut Report) {
 }
 
 const RULES: &str = "\
-The corrected-score paper makes three claims for CsLasso. We test them on our designs with n = 200, so a verdict speaks
-of these designs, not of the paper's own. A claim *holds* in a case if each of its advantages is more than two standard
-errors above zero, and *fails* if any is as far below. It is borne out if it holds in every case, and not if it fails in
-any. \"Almost all\" allows one exception.";
+The corrected-score paper makes three claims for CsLasso; the first is tested against both rules
+for the lasso. We test them on our designs with n = 200, so a verdict speaks of these designs, not
+of the paper's own. A claim *holds* in a case if each of its advantages is more than two standard
+errors above zero, and *fails* if any is as far below. It is borne out if it holds in every case,
+and not if it fails in any. \"Almost all\" allows one exception.";
 
 #[cfg(test)]
 mod tests {

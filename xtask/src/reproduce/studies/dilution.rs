@@ -14,7 +14,7 @@ use crate::reproduce::{Report, Runner};
 pub const STUDY: Study = Study {
     name: "dilution",
     title: "Regression dilution",
-    question: "How far does error in a covariate flatten its slope, and do the corrections restore it?",
+    question: "How far does error flatten a slope, and do the corrections restore it?",
     run,
 };
 
@@ -185,18 +185,20 @@ const CAPTION: &str =
     "Medians, with bands between the quartiles. Where methods agree, their markers overlap.";
 
 const ONE_COVARIATE: &str = "\
-We draw 10,000 rows of y = x + ε, with x and ε standard normal, and observe x with normal error. Each setting is a value
-of σu / σx. These choices are ours. In theory least squares tends to the reliability σx² / (σx² + σu²) times the slope.
-The moment correction is given σu², and Deming regression the true ratio of the two error variances. A corrected slope
-is a ratio with heavy tails, so the tables give quartiles.";
+We draw 10,000 rows of y = x + ε, with x and ε standard normal, and observe x with normal error.
+Each setting is a value of σu / σx. These choices are ours. In theory least squares tends to the
+reliability σx² / (σx² + σu²) times the slope. The moment correction is given σu², and Deming
+regression the true ratio of the two error variances. A corrected slope is a ratio with heavy
+tails, so the tables give quartiles.";
 
 const TWO_COVARIATES: &str = "\
-A second covariate is measured exactly, has a correlation of ρ = 0.6 with the first, and has no effect. In theory least
-squares tends to Λβ, where Λ = (Σx + Σu)⁻¹Σx. Here that leaves the first covariate k = (1 − ρ²) / (1 − ρ² + σu²) of its
-effect, and gives the second a false effect of ρ(1 − k).";
+A second covariate is measured exactly, has a correlation of ρ = 0.6 with the first, and has no
+effect. In theory least squares tends to Λβ, where Λ = (Σx + Σu)⁻¹Σx. Here that leaves the first
+covariate k = (1 − ρ²) / (1 − ρ² + σu²) of its effect, and gives the second a false effect of
+ρ(1 − k).";
 
 const ADVICE: &str = "\
-Least squares is right for predicting from readings as noisy as these. For the slope itself, the moment correction needs
-the error variance of x and takes any number of covariates. Deming regression takes one, and needs the ratio of y's
-error variance to x's, where y's includes all scatter about the true line. The settings below are σu / σx, with one
-covariate.";
+Least squares is right for predicting from readings as noisy as these. For the slope itself, the
+moment correction needs the error variance of x and takes any number of covariates. Deming
+regression takes one, and needs the ratio of y's error variance to x's, where y's includes all
+scatter about the true line. The settings below are σu / σx, with one covariate.";

@@ -251,26 +251,31 @@ fn bilirubin(runner: Runner, report: &mut Report) -> Result<()> {
 }
 
 const SETTINGS: &str = "\
-Each subject has five visits and a random intercept, whose variance, like the noise's, is 1. Covariates are standard
-normal with AR(1) correlation ρ, and half their variance lies between subjects. Columns 1, 2, 5, 10 and 15 have effects
-of 3, 1.5, 2, −1.5 and 1. With n ≫ p there are 60 subjects and 20 columns; with p > n, 20 subjects and 150 columns.
-Outliers move 2% of the entries of X by ±5 after the response is drawn. All these values are our choice.
+Each subject has five visits and a random intercept, whose variance, like the noise's, is 1.
+Covariates are standard normal with AR(1) correlation ρ, and half their variance lies between
+subjects. Columns 1, 2, 5, 10 and 15 have effects of 3, 1.5, 2, −1.5 and 1. With n ≫ p there are
+60 subjects and 20 columns; with p > n, 20 subjects and 150 columns. Outliers move 2% of the
+entries of X by ±5 after the response is drawn. All these values are our choice.
 
-The extended BIC picks λ. The lasso, the elastic net (α = 0.5), the adaptive lasso (γ = 1) and SCAD keep their penalised
-coefficients. *Refitted* is the default of `undilute fit --group`: the lasso's columns, refitted without the penalty.";
+The extended BIC picks λ. The lasso, the elastic net (α = 0.5), the adaptive lasso (γ = 1) and
+SCAD keep their penalised coefficients. *Refitted* is the default of `undilute fit --group`: the
+lasso's columns, refitted without the penalty.";
 
 const PREDICTION: &str = "\
-A known subject's sixth visit is predicted with their estimated random intercept, and a new subject's visits from the fixed
-effects alone. Without outliers, the true model would score a little over 1 and 2. Held-out rows have outliers too.";
+A known subject's sixth visit is predicted with their estimated random intercept, and a new
+subject's visits from the fixed effects alone. Without outliers, the true model would score a
+little over 1 and 2. Held-out rows have outliers too.";
 
 const BILIRUBIN: &str = "\
-Log serum bilirubin in [`pbcseq`](../../data/README.md#pbcseqcsv) is fitted with a random intercept and a random slope in
-time for each patient. A blank is a covariate that was not selected.";
+Log serum bilirubin in [`pbcseq`](../../data/README.md#pbcseqcsv) is fitted with a random
+intercept and a random slope in time for each patient. A blank is a covariate that was not
+selected.";
 
 const SPLITS: &str = "\
-Each replicate holds out a random quarter of the patients, and the last visit of the others. The standard errors describe
-the choice of split, not the sampling of patients.";
+Each replicate holds out a random quarter of the patients, and the last visit of the others. The
+standard errors describe the choice of split, not the sampling of patients.";
 
 const ADVICE: &str = "\
-The lasso and the elastic net shrink every coefficient, and the elastic net tends to keep correlated columns together. The
-adaptive lasso, SCAD and refitting spare the large coefficients. None of them is built to resist outliers in X.";
+The lasso and the elastic net shrink every coefficient, and the elastic net tends to keep
+correlated columns together. The adaptive lasso, SCAD and refitting spare the large coefficients.
+None of them is built to resist outliers in X.";

@@ -125,7 +125,10 @@ fn run(runner: Runner, report: &mut Report) -> Result<()> {
     let shares =
         Figure::new([results.dot_plot("Keeping every true covariate", &results.methods, KEPT)]);
     report.figure("kept", "Shares, with two standard errors either side.", &shares)?;
-    report.text("The minimum model size is the rank of the last true covariate. Its 5, 25, 50, 75 and 95% quantiles:");
+    report.text(
+        "The minimum model size is the rank of the last true covariate. \
+         Its 5, 25, 50, 75 and 95% quantiles:",
+    );
     report.text(&results.table(SIZE, |it| it.quantiles_text(&[0.05, 0.25, 0.5, 0.75, 0.95], 0)));
     let axis = Axis::log(SIZE).including([TRUE_COLUMNS.len() as f64, COLUMNS as f64]);
     let boxes =
@@ -153,9 +156,9 @@ fn income(report: &mut Report) -> Result<()> {
     report.section(
         "Income in NHANES",
         &format!(
-            "Family income is missing for {} of the {} adults in the NHANES sample. The table ranks {} columns, and \
-             shows those in the top ten of any ranking. A column that ranks high only for non-response may say more \
-             about who answers than about income.",
+            "Family income is missing for {} of the {} adults in the NHANES sample. The table \
+             ranks {} columns, and shows those in the top ten of any ranking. A column that ranks \
+             high only for non-response may say more about who answers than about income.",
             centred.screening.missing,
             data.rows(),
             centred.names.len()
@@ -173,8 +176,8 @@ fn income(report: &mut Report) -> Result<()> {
 }
 
 const SETTINGS: &str = "\
-There are n = 200 rows of p = 2,000 standard normal covariates with AR(1) correlation 0.5, and ε is standard normal. All
-the models below are our choice.
+There are n = 200 rows of p = 2,000 standard normal covariates with AR(1) correlation 0.5, and ε
+is standard normal. All the models below are our choice.
 
 | response | model |
 | --- | --- |
@@ -184,14 +187,15 @@ the models below are our choice.
 | heteroscedastic | y = x₁ + x₂ + x₁₂ + exp(x₂₂)·ε |
 | binary | logit P(y = 1) = 2(x₁ + x₂ + x₁₂ + x₂₂) |
 
-On average 35% of the responses are missing. Missing at random (MAR), the log-odds of that are a + 0.5x₁ + x₄₁. Missing
-not at random (MNAR), they have 0.5y added, or 2y for the binary response.
+On average 35% of the responses are missing. Missing at random (MAR), the log-odds of that are
+a + 0.5x₁ + x₄₁. Missing not at random (MNAR), they have 0.5y added, or 2y for the binary
+response.
 
-With δ = 1 where y is observed and else 0, columns are ranked by their distance correlation with y before any went
-missing (*full data*), with y on the *complete rows*, with *δY* on all rows, or with δ(Y − Ȳ) on all rows (*centred*, the
-default).";
+With δ = 1 where y is observed and else 0, columns are ranked by their distance correlation with y
+before any went missing (*full data*), with y on the *complete rows*, with *δY* on all rows, or
+with δ(Y − Ȳ) on all rows (*centred*, the default).";
 
 const ADVICE: &str = "\
-δY depends on where the response's zero lies, and merges \"missing\" with one class of a binary response. The centred
-form does neither. Complete rows describe the respondents alone. Where non-response matters, `undilute screen --explain`
-shows the rankings side by side.";
+δY depends on where the response's zero lies, and merges \"missing\" with one class of a binary
+response. The centred form does neither. Complete rows describe the respondents alone. Where
+non-response matters, `undilute screen --explain` shows the rankings side by side.";
