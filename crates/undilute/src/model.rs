@@ -141,6 +141,32 @@ impl Model {
         self.event.as_deref()
     }
 
+    /// The column that is added to the linear predictor.
+    pub fn offset(&self) -> Option<&str> {
+        self.offset.as_deref()
+    }
+
+    /// The intercept and the non-zero coefficients, named as in [`Fit::names`](crate::Fit::names).
+    ///
+    /// ```
+    /// use undilute::{NewRows, Options, Penalty, Table};
+    ///
+    /// let table = Table::numbered([vec![1.0, 2.0, 3.0].into()])?.with("y", vec![2.0, 4.0, 6.0])?;
+    /// let fit = undilute::fit(&table, "y", &Options { penalty: Penalty::None, ..Options::default() })?;
+    /// let (_, terms) = fit.model.coefficients(NewRows::Exact);
+    /// assert_eq!(terms, [("0".to_owned(), fit.coefficient("0"))]);
+    /// # Ok::<(), undilute::Error>(())
+    /// ```
+    pub fn coefficients(&self, rows: NewRows) -> (f64, Vec<(String, f64)>) {
+        let terms = self.inputs.iter().flat_map(|input| match input {
+            Input::Number { name, effect, .. } => vec![(name.clone(), effect.on(rows))],
+            Input::Text { name, effects } => (effects.iter())
+                .map(|(label, effect)| (format!("{name}={label}"), effect.on(rows)))
+                .collect(),
+        });
+        (self.intercept.on(rows), terms.filter(|term| term.1 != 0.0).collect())
+    }
+
     /// The columns that predictions may read as numbers, and those that they may read as labels.
     pub fn columns(&self) -> (Vec<String>, Vec<String>) {
         let (mut numeric, mut text) = (Vec::from_iter(self.offset.clone()), Vec::new());
