@@ -12,7 +12,7 @@ pub enum InputError {
     SparseRows { column: usize, rows: usize },
     #[error("{what} must be {rule}, but is {value} at position {index}")]
     Value { what: &'static str, rule: &'static str, index: usize, value: f64 },
-    #[error("no row has a positive weight")]
+    #[error("every weight is zero")]
     NoRows,
     #[error("the error covariance of columns {first} and {second} is both {upper} and {lower}")]
     Asymmetric { first: usize, second: usize, upper: f64, lower: f64 },

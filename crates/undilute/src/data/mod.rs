@@ -92,7 +92,7 @@ impl<'a> Data<'a> {
                 return Err(Error::column(
                     &response.name,
                     format!(
-                        "needs rows of positive weight both with and without the event '{event}'"
+                        "has zero weight in a whole class: it needs rows with and without '{event}'"
                     ),
                 ));
             }
