@@ -1,0 +1,19 @@
+"""Variable selection with noisy covariates, missing responses and repeated measures."""
+
+from ._deming import DemingRegressor
+from ._estimators import SparseClassifier, SparseRegressor
+from ._path import FitNote, Path, path
+from ._screening import Screener, distance_correlation
+from ._undilute import VERSION
+
+__version__ = VERSION
+__all__ = [
+    "DemingRegressor",
+    "FitNote",
+    "Path",
+    "Screener",
+    "SparseClassifier",
+    "SparseRegressor",
+    "distance_correlation",
+    "path",
+]

@@ -1,0 +1,152 @@
+"""Penalised regression and classification, corrected for measurement error if it is stated."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import type_of_target
+
+from ._base import LinearModel, complete
+from ._checks import read_response
+from ._data import Floats, label, labels
+from ._parameters import IndependentRows
+from ._path import add_roles
+from ._undilute import Model
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SparseRegressor(IndependentRows, RegressorMixin, LinearModel):
+    """A sparse Gaussian, Poisson or Gamma regression that tunes its own penalty.
+
+    The parameters are the options of `undilute fit`, with `lambdas` for `--lambda`. Columns
+    are given by name or position. With no parameters, this is a cross-validated lasso.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        The model, in the data's units. `coef_names_` names the coefficients.
+    path_ : Path
+        The path and the tuning curve. `lambda_` and `radius_` are the chosen point's.
+    naive_coef_, naive_intercept_, reliability_
+        Under measurement error: the fit that ignores it, and each predictor's share of signal.
+    standard_errors_, intercept_standard_error_, log_likelihood_
+        Without a penalty.
+    """
+
+    family: str = "gaussian"
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, fold_ids: Any = None
+    ) -> "SparseRegressor":
+        """Fit. `offset` is added to the linear predictor, and `fold_ids` names each row's fold."""
+        if self.family in ("binomial", None):
+            raise ValueError(
+                "family must be gaussian, poisson or gamma; for binomial, use SparseClassifier"
+            )
+        data = self._begin_fit(X)
+        response = data.add("y", read_response(y))
+        self._fit(data, response, add_roles(data, sample_weight, offset, None, fold_ids))
+        return self
+
+    def predict(self, X: Any, offset: Any = None, *, exact: bool = False) -> Floats:
+        """The mean response, for rows as noisy as those fitted or, if `exact`, free of error."""
+        data = self._read_new_rows(X, offset)
+        return self._predict(data, exact=exact)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.family != "gaussian"
+        return tags
+
+    def _adopt(self, model: Model) -> None:
+        if model.event is not None:
+            raise ValueError("this model is binomial, so load it with SparseClassifier")
+        self.family = model.family
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SparseClassifier(IndependentRows, ClassifierMixin, LinearModel):
+    """A sparse logistic regression for two classes that tunes its own penalty.
+
+    The parameters and attributes are those of `SparseRegressor`, with `loss` for `family`.
+    The event is `classes_[1]`. As in scikit-learn, `coef_` has one row and `intercept_` one entry.
+    """
+
+    loss: str | None = None
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, fold_ids: Any = None
+    ) -> "SparseClassifier":
+        """Fit. `offset` is added to the log-odds, and `fold_ids` names each row's fold."""
+        data, y = self._begin_fit(X), read_response(y)
+        self.classes_ = _classes(y)
+        response = data.add("y", y, as_labels=True)
+        options = add_roles(data, sample_weight, offset, None, fold_ids)
+        event = label(self.classes_.tolist()[-1])
+        self._fit(data, response, options | {"family": "binomial", "event": event})
+        self._as_one_row()
+        return self
+
+    def decision_function(self, X: Any, offset: Any = None, *, exact: bool = False) -> Floats:
+        """The log-odds, for rows as noisy as those fitted or, if `exact`, free of error."""
+        data = self._read_new_rows(X, offset)
+        return self._predict(data, exact=exact, linear=True)
+
+    def predict_proba(self, X: Any, offset: Any = None, *, exact: bool = False) -> Floats:
+        """The probability of each class, with the arguments of `decision_function`."""
+        event = self._predict(self._read_new_rows(X, offset), exact=exact)
+        return np.column_stack([1 - event, event])
+
+    def predict(self, X: Any, offset: Any = None, *, exact: bool = False) -> NDArray[Any]:
+        """The more probable class, with the arguments of `decision_function`."""
+        is_event = complete(self.decision_function(X, offset, exact=exact)) > 0
+        return self.classes_.take(is_event.astype(np.intp))
+
+    @classmethod
+    def load(cls, file: str | os.PathLike[str], classes: Any = None) -> "SparseClassifier":
+        """Read a model file, as `SparseRegressor.load` does.
+
+        The file names only the event, so `predict` says whether a row is one, unless the two
+        `classes` are given.
+        """
+        estimator = super().load(file)
+        if classes is not None:
+            names, event = labels(classes, "classes"), estimator._model.event
+            if len(names) != 2 or names.count(event) != 1:
+                raise ValueError(f"classes must be the event '{event}' and one other, not {names}")
+            estimator.classes_ = np.asarray(classes)[:: 1 if names[1] == event else -1]
+        return estimator
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _adopt(self, model: Model) -> None:
+        if model.event is None:
+            raise ValueError(f"this model is {model.family}, so load it with SparseRegressor")
+        self.classes_ = np.array([False, True])
+        self._as_one_row()
+
+    def _as_one_row(self) -> None:
+        self.coef_, self.intercept_ = self.coef_[np.newaxis], np.array([self.intercept_])
+
+
+def _classes(y: Any) -> NDArray[Any]:
+    """The sorted labels that occur, which must be of the kind that scikit-learn calls binary."""
+    present = np.asarray(y)[[name is not None for name in labels(y, "y")]]
+    if not present.size:
+        raise ValueError("y holds only NaN or None")
+    # A blank among numbers or booleans leaves them as objects, which scikit-learn cannot class.
+    if present.dtype == object and not any(isinstance(cell, str) for cell in present):
+        present = np.array(present.tolist())
+    try:
+        kind = type_of_target(present, input_name="y", raise_unknown=True)
+    except TypeError as error:
+        raise ValueError(f"y must hold labels of one type: {error}") from None
+    if kind != "binary":
+        raise ValueError(f"Only binary classification is supported, but y is {kind}")
+    return np.unique(present)

@@ -1,0 +1,116 @@
+"""Python's flat arguments, as the engine's nested options."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._data import Data, is_pandas, label, numbers
+
+
+def translate(arguments: Mapping[str, Any], data: Data) -> dict[str, Any]:
+    """The options of a fit or a screening. None leaves an option to the engine."""
+    options: dict[str, Any] = {}
+    for name, value in arguments.items():
+        if name == "penalty" and value is None:
+            value = "none"  # As in scikit-learn.
+        if value is None:
+            continue
+        place, convert = _RULES.get(name, (name, _unchanged))
+        section, _, key = place.rpartition(".")
+        try:
+            (options.setdefault(section, {}) if section else options)[key] = convert(value, data)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{name}: {error}") from None
+    return options
+
+
+def _unchanged(value: Any, _: Data) -> Any:
+    return value
+
+
+def _flag(value: Any, _: Data) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{value!r} is not True or False")
+    return bool(value)
+
+
+def _several(value: Any) -> list[Any]:
+    """A collection as a list, and anything else as a list of one."""
+    return [value] if np.isscalar(value) else list(value)
+
+
+def _floats(value: Any, _: Data) -> Any:
+    values = np.atleast_1d(numbers(value, "it"))
+    if values.ndim != 1 or not values.size:
+        raise ValueError("it must be a number or a list of numbers")
+    return values.tolist()
+
+
+def _columns(value: Any, data: Data) -> list[str]:
+    return [data.name_of(key) for key in _several(value)]
+
+
+def _per_column(value: Any, data: Data) -> list[tuple[str, float]]:
+    """Names with numbers, from a mapping, a series or an array that is as wide as X."""
+    if hasattr(value, "items"):
+        entries = value.items()
+    else:
+        values = _floats(value, data)
+        if len(values) != data.width:
+            raise ValueError(f"X has {data.width} columns, but {len(values)} values are given")
+        entries = enumerate(values)
+    return [(data.name_of(key), float(number)) for key, number in entries]
+
+
+def _by_column(value: Any, data: Data) -> dict[str, Any]:
+    """Like `_per_column`, but a lone number, or one under the key None, is for all."""
+    if isinstance(value, Mapping):
+        named = {key: number for key, number in value.items() if key is not None}
+        return {"all": value.get(None), "named": _per_column(named, data)}
+    return {"all": float(value)} if np.ndim(value) == 0 else {"named": _per_column(value, data)}
+
+
+def _covariance(value: Any, data: Data) -> dict[str, Any]:
+    keys = value.keys() if is_pandas(value) else range(data.width)
+    if is_pandas(value) and set(value.index) == set(keys):
+        value = value.loc[keys]
+    return {"names": _columns(keys, data), "rows": np.atleast_2d(numbers(value, "it")).tolist()}
+
+
+def _replicates(value: Any, data: Data) -> list[tuple[str, list[str]]]:
+    if not isinstance(value, Mapping):
+        raise ValueError("it must map each predictor's name to the columns of its readings")
+    return [(str(name), _columns(readings, data)) for name, readings in value.items()]
+
+
+def _suffixes(value: Any, _: Data) -> list[list[str]]:
+    lists = _several(value)
+    return [lists] if lists and isinstance(lists[0], str) else [_several(one) for one in lists]
+
+
+# Where each argument goes among the options, and how it is converted. The rest pass unchanged.
+_RULES: dict[str, tuple[str, Callable[[Any, Data], Any]]] = {
+    "predictors": ("predictors.only", _columns),
+    "exclude": ("predictors.exclude", _columns),
+    "log": ("predictors.log", _columns),
+    "log1p": ("predictors.log1p", _columns),
+    "error_variance": ("error.variance", _by_column),
+    "reliability": ("error.reliability", _by_column),
+    "error_free": ("error.error_free", _columns),
+    "error_covariance": ("error.covariance", _covariance),
+    "replicates": ("error.replicates", _replicates),
+    "replicate_suffixes": ("error.replicate_suffixes", _suffixes),
+    "event": ("event", lambda value, _: label(value)),
+    "initial": ("initial", lambda value, _: _several(value)),
+    "penalty_factors": ("penalty_factors", _per_column),
+    "unpenalized": ("unpenalized", _columns),
+    "random_slopes": ("random_slopes", _columns),
+    "lambdas": ("lambda", _floats),
+    "radius": ("radius", _floats),
+    "gamma": ("gamma", _floats),
+    **{
+        name: (name, _flag)
+        for name in ("drop_incomplete", "explain", "intercept", "refit", "reml", "standardize")
+    },
+}

@@ -1,0 +1,59 @@
+"""The parameters that estimators share. A dataclass's signature is one that scikit-learn reads."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from ._undilute import DEFAULTS
+
+Columns: TypeAlias = str | int | Iterable[str | int]
+ByColumn: TypeAlias = ArrayLike | Mapping[Any, float]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Selection:
+    """The predictors, the penalty and its tuning. None leaves the choice to the engine."""
+
+    predictors: Columns | None = None
+    exclude: Columns | None = None
+    log: Columns | None = None
+    log1p: Columns | None = None
+    screen: int | None = None
+    drop_incomplete: bool = DEFAULTS["drop_incomplete"]
+    intercept: bool = DEFAULTS["intercept"]
+
+    penalty: str | None = DEFAULTS["penalty"]
+    alpha: float | None = None
+    concavity: float | None = None
+    gamma: ArrayLike | None = None
+    initial: str | Sequence[str] | None = None
+    penalty_factors: ByColumn | None = None
+    unpenalized: Columns | None = None
+    standardize: bool = DEFAULTS["standardize"]
+    lambdas: ArrayLike | None = None
+    tolerance: float = DEFAULTS["tolerance"]
+
+    tune: str | None = None
+    refit: bool | None = None
+    folds: int | None = None
+    seed: int = DEFAULTS["seed"]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class IndependentRows(Selection):
+    """What a mixed model lacks: measurement error, the ℓ1 ball, LARS and the pivot."""
+
+    error_variance: ByColumn | None = None
+    reliability: ByColumn | None = None
+    error_free: Columns | None = None
+    error_covariance: ArrayLike | None = None
+    replicates: Mapping[str, Columns] | None = None
+    replicate_suffixes: Sequence[str] | Sequence[Sequence[str]] | None = None
+
+    radius: ArrayLike | None = None
+    start: str = DEFAULTS["start"]
+    solver: str = DEFAULTS["solver"]
+    pivot_c: float = DEFAULTS["pivot_c"]
+    pivot_alpha: float = DEFAULTS["pivot_alpha"]

@@ -1,0 +1,81 @@
+"""Drawing results. Only this module needs matplotlib, and only once it is asked to draw."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ._data import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ._path import Path
+
+MOST_LABELS = 10
+
+
+def coefficients(path: "Path", ax: "Axes | None") -> "Axes":
+    """A line for each predictor that ever enters, with the largest ones named."""
+    ax, grid = _along(path, ax)
+    entered = np.unique(path.coef.indices)
+    values = path.coef[:, entered].toarray()
+    for rank, line in enumerate(np.argsort(-np.abs(values).max(axis=0))):
+        if rank < MOST_LABELS:
+            ax.plot(grid, values[:, line], label=path.names[entered[line]])
+        else:
+            ax.plot(grid, values[:, line], color="lightgrey", zorder=1)
+    if entered.size:
+        ax.legend(fontsize="small")
+    ax.set_ylabel("coefficient")
+    return ax
+
+
+def tuning(path: "Path", ax: "Axes | None") -> "Axes":
+    """The curve from which a point was chosen."""
+    curve = path.criterion if path.cv_mean is None else path.cv_mean
+    if curve is None:
+        raise ValueError("this path has no tuning curve: tune by cv-min, cv-1se, bic or ebic")
+    ax, grid = _along(path, ax)
+    ax.errorbar(grid, curve, path.cv_se, marker=".", ecolor="lightgrey")
+    ax.set_ylabel("criterion" if path.cv_mean is None else "cross-validated deviance")
+    return ax
+
+
+def line(x: Floats, y: Floats, intercept: float, slope: float, ax: "Axes | None") -> "Axes":
+    """Points, and a line through them."""
+    ax = _axes(ax)
+    ends = np.array([x.min(), x.max()])
+    ax.plot(x, y, ".", ends, intercept + slope * ends)
+    return ax
+
+
+def scores(values: Floats, kept: int, ax: "Axes | None") -> "Axes":
+    """Screening scores from best to worst, with the cut."""
+    ax = _axes(ax)
+    ax.semilogx(np.arange(1, len(values) + 1), np.sort(values)[::-1], ".")
+    ax.axvline(kept + 0.5, color="grey", linestyle=":")
+    ax.set(xlabel="rank", ylabel="score")
+    return ax
+
+
+def _along(path: "Path", ax: "Axes | None") -> tuple["Axes", Floats]:
+    """Axes on which the model grows to the right, and each point's place on them."""
+    if not len(path):
+        raise ValueError("there is no path to draw, because the fit has no penalty")
+    ax, by_radius = _axes(ax), path.radii[0] != path.radii[-1]
+    grid = path.radii if by_radius else path.lambdas
+    ax.set(xlabel="radius" if by_radius else "λ", xscale="log" if grid.min() > 0 else "linear")
+    ax.xaxis.set_inverted(not by_radius)
+    if path.chosen is not None:
+        ax.axvline(grid[path.chosen], color="grey", linestyle=":")
+    return ax, grid
+
+
+def _axes(ax: "Axes | None") -> "Axes":
+    if ax is not None:
+        return ax
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("plotting needs matplotlib: pip install matplotlib") from error
+    return pyplot.subplots()[1]
