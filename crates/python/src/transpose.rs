@@ -6,8 +6,9 @@ use rayon::prelude::*;
 
 use crate::{value_error, work};
 
-/// A tile of this many rows and columns stays in the first-level cache while it is turned.
-const TILE: usize = 32;
+/// A tile stays in cache while it is turned, and each of its columns is a page of the copy.
+const TILE_ROWS: usize = 512;
+const TILE_COLUMNS: usize = 32;
 
 /// A Fortran-ordered copy of a C-ordered matrix.
 #[pyfunction]
@@ -30,11 +31,14 @@ pub fn column_major<'py>(
 }
 
 fn transpose(source: &[f64], target: &mut [f64], rows: usize, columns: usize) {
-    target.par_chunks_mut(TILE * rows).enumerate().for_each(|(index, slab)| {
-        for (band, lines) in source.chunks(TILE * columns).enumerate() {
+    target.par_chunks_mut(TILE_COLUMNS * rows).enumerate().for_each(|(index, slab)| {
+        for (band, lines) in source.chunks(TILE_ROWS * columns).enumerate() {
             for (k, column) in slab.chunks_exact_mut(rows).enumerate() {
-                let values = lines[index * TILE + k..].iter().step_by(columns);
-                column[band * TILE..].iter_mut().zip(values).for_each(|(to, from)| *to = *from);
+                let values = lines[index * TILE_COLUMNS + k..].iter().step_by(columns);
+                column[band * TILE_ROWS..]
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(to, from)| *to = *from);
             }
         }
     });
