@@ -193,6 +193,11 @@ impl Model {
         self.offset.as_deref()
     }
 
+    /// For a mixed model, the column that names each row's subject.
+    pub fn group(&self) -> Option<&str> {
+        self.subjects.as_ref().map(|subjects| subjects.group.as_str())
+    }
+
     /// The intercept and the non-zero coefficients, named as in [`Fit::names`](crate::Fit::names).
     ///
     /// ```
