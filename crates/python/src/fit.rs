@@ -1,8 +1,8 @@
 //! Fits and paths, with their results as arrays.
 
-use numpy::PyArray1;
+use numpy::{PyArray1, PyArray2};
 use pyo3::prelude::*;
-use undilute::{AdaptiveCurve, Coefficients, Fit, Options, PathPoint};
+use undilute::{AdaptiveCurve, Coefficients, Fit, Options, PathPoint, RandomPart};
 
 use crate::model::Model;
 use crate::table::Data;
@@ -118,7 +118,7 @@ impl<'py> Fitted<'py> {
         let cv_grid = adaptive.map(|adaptive| {
             adaptive.cv_grid.iter().map(|curve| self.cv_curve(curve)).collect::<PyResult<Vec<_>>>()
         });
-        dict!(self.py, {
+        let attributes = dict!(self.py, {
             "_model": Model(fit.model.clone()),
             "coef_": self.dense(&fit.coefficients),
             "intercept_": fit.coefficients.intercept,
@@ -140,6 +140,21 @@ impl<'py> Fitted<'py> {
                 self.spread(adaptive.penalty_factors.iter().copied().enumerate(), f64::INFINITY)
             }),
             "cv_grid_": cv_grid.transpose()?,
+        })?;
+        if let Some(random) = &fit.random {
+            attributes.update(self.random_attributes(random)?.as_mapping())?;
+        }
+        Ok(attributes)
+    }
+
+    fn random_attributes(&self, random: &RandomPart) -> Record<'py> {
+        let (py, summary) = (self.py, &random.summary);
+        dict!(py, {
+            "residual_variance_": summary.residual_variance,
+            "random_covariance_": PyArray2::from_vec2(py, &summary.covariance)?,
+            "subjects_": &random.subjects,
+            "random_effects_": PyArray2::from_vec2(py, &summary.effects)?,
+            "log_likelihood_": summary.log_likelihood,
         })
     }
 

@@ -41,6 +41,11 @@ impl Model {
         self.0.offset()
     }
 
+    #[getter]
+    fn group(&self) -> Option<&str> {
+        self.0.group()
+    }
+
     fn coefficients(&self) -> (f64, Vec<(String, f64)>) {
         self.0.coefficients(NewRows::Exact)
     }

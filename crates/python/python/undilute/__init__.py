@@ -2,6 +2,7 @@
 
 from ._deming import DemingRegressor
 from ._estimators import SparseClassifier, SparseRegressor
+from ._mixed import MixedRegressor
 from ._path import FitNote, Path, path
 from ._screening import Screener, distance_correlation
 from ._undilute import VERSION
@@ -10,6 +11,7 @@ __version__ = VERSION
 __all__ = [
     "DemingRegressor",
     "FitNote",
+    "MixedRegressor",
     "Path",
     "Screener",
     "SparseClassifier",

@@ -112,7 +112,7 @@ class LinearModel(BaseEstimator):
     def _fit(self, data: Data, response: str, more_options: dict[str, Any]) -> None:
         options = translate(self.get_params(deep=False), data) | more_options
         path, attributes = _undilute.fit(data, response, options)
-        self.path_ = assemble(path, data)
+        self.path_ = assemble(path, data, stacklevel=4)
         self.coef_names_ = self.path_.names
         self.__dict__.update(attributes)
 

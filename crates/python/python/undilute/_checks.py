@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from ._data import Data, is_pandas
+from ._data import Data, as_array, is_pandas
 
 
 def read_predictors(estimator: Any, X: Any, *, fitting: bool) -> Data:
@@ -36,4 +36,4 @@ def read_response(y: Any) -> Any:
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
     keeps_more = is_pandas(y) or np.ma.isMaskedArray(y)
-    return y if keeps_more and y.ndim == 1 else column_or_1d(y, warn=True)
+    return y if keeps_more and y.ndim == 1 else column_or_1d(as_array(y), warn=True)

@@ -107,13 +107,20 @@ def label(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def as_array(values: Any) -> NDArray[Any]:
+    """An array in which a list's NaN among text stays missing, where NumPy makes it a word."""
+    array = np.asanyarray(values)
+    is_text = isinstance(values, list | tuple) and array.dtype.kind == "U"
+    return np.array(values, dtype=object) if is_text else array
+
+
 def _column_names(X: Any) -> list[str] | None:
     names = list(getattr(X, "columns", ()))
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
 def _vector(values: Any, what: str) -> Any:
-    vector = values if is_pandas(values) else np.asanyarray(values)
+    vector = values if is_pandas(values) else as_array(values)
     if vector.ndim != 1:
         raise ValueError(f"{what} should be a 1d array, not of shape {vector.shape}")
     return vector

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from . import _plot
 from ._checks import read_predictors, read_response
-from ._data import Floats, is_pandas, numbers
+from ._data import Floats, is_pandas
 from ._undilute import deming
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class DemingRegressor(RegressorMixin, BaseEstimator):
         if not is_pandas(X):
             X = check_array(X, accept_sparse="csc", ensure_all_finite=False)
         x = (X.iloc if is_pandas(X) else X)[:, [self._position]]
-        x = numbers(x.toarray() if hasattr(x, "toarray") else x, "x")
+        x = check_array(x, accept_sparse=True, ensure_all_finite="allow-nan", input_name="X")
         return np.asarray(self.intercept_ + x @ self.coef_)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

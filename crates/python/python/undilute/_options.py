@@ -101,6 +101,7 @@ _RULES: dict[str, tuple[str, Callable[[Any, Data], Any]]] = {
     "error_covariance": ("error.covariance", _covariance),
     "replicates": ("error.replicates", _replicates),
     "replicate_suffixes": ("error.replicate_suffixes", _suffixes),
+    "group": ("group", lambda value, data: data.name_of(value)),
     "event": ("event", lambda value, _: label(value)),
     "initial": ("initial", lambda value, _: _several(value)),
     "penalty_factors": ("penalty_factors", _per_column),

@@ -111,22 +111,23 @@ def path(
     response = data.add("y", y)
     roles = add_roles(data, sample_weight, offset, groups, fold_ids)
     arguments = translate({**options, "tune": tune}, data) | roles
-    return assemble(_undilute.path(data, response, arguments), data)
+    return assemble(_undilute.path(data, response, arguments), data, stacklevel=3)
 
 
 def add_roles(data: Data, weights: Any, offset: Any, groups: Any, fold_ids: Any) -> dict[str, Any]:
     """Add the columns that accompany X and y, and return the options that name them."""
-    return {
+    names = {
         "weights": data.add_optional("sample_weight", weights),
         "offset": data.add_optional("offset", offset),
         "group": data.add_optional("groups", groups, as_labels=True),
         "fold_column": data.add_optional("fold_ids", fold_ids, as_labels=True),
     }
+    return {option: name for option, name in names.items() if name is not None}
 
 
-def assemble(fields: dict[str, Any], data: Data) -> Path:
+def assemble(fields: dict[str, Any], data: Data, *, stacklevel: int) -> Path:
     """Make a path of the engine's result, and pass its notes on as warnings."""
     for note in fields["notes"]:
-        warnings.warn(note, FitNote, stacklevel=3)
+        warnings.warn(note, FitNote, stacklevel=stacklevel)
     fields["_names"] = fields["_names"] or data.names
     return Path(**fields)
