@@ -17,11 +17,11 @@ UNTUNED = {"penalty": "elastic-net", "lambdas": 0.02, "tolerance": 1e-10}
 
 
 class InPairs(MixedRegressor):
-    """The checks name no subjects, so this pairs each row with one in the other half."""
+    """The checks name no subjects, so this pairs the rows at random."""
 
     def fit(self, X, y):
         rows = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X))
-        return super().fit(X, y, np.arange(rows) % max(rows // 2, 1))
+        return super().fit(X, y, np.random.default_rng(0).permutation(rows) // 2)
 
 
 def exceptions(estimator):
