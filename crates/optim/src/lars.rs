@@ -1,7 +1,7 @@
 //! Least angle regression: the exact, piecewise-linear path of a least-squares problem.
 
 use crate::cholesky::Cholesky;
-use crate::objective::steep_columns;
+use crate::objective::{steep_columns, steepest_columns};
 use crate::{Level, Objective, PenaltyWeights, Point};
 
 /// A column with less than this share of its square outside the active span cannot join it.
@@ -183,9 +183,7 @@ impl<'a> Homotopy<'a> {
         state.factor.solve(&mut state.beta);
         state.beta.iter_mut().for_each(|beta| *beta = -*beta);
         state.loss = state.objective.move_to(&state.active, &state.beta);
-        let steep = steep_columns(state.objective, 0.0, &state.outside);
-        let ratio = |&(column, gradient): &(usize, f64)| gradient.abs() / weights.l1_weight(column);
-        state.lambda = steep.iter().map(ratio).fold(0.0, f64::max);
+        state.lambda = steepest_columns(state.objective, &state.outside).0;
         state
     }
 

@@ -21,4 +21,3 @@ pub use mixed::{Criterion, Mixed, MixedError, MixedFit, MixedModel, MixedSummary
 pub use objective::{CrossProducts, Glm, Gram, Objective, Shape};
 pub use path::{Level, Path, PenaltyWeights, Point, Stop};
 pub use sample::{Coefficients, Rows, Sample};
-pub use path::STEPS; // TEMP

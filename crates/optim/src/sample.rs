@@ -91,7 +91,8 @@ impl<'a> Sample<'a> {
         }
         weights.iter_mut().for_each(|weight| *weight /= total);
 
-        let moments = design.moments(&weights);
+        let equal = weights.iter().all(|&weight| weight == weights[0]);
+        let moments = design.moments((!equal).then_some(&weights));
         let standardise = |(column, &Moments { mean, sd }): (usize, &Moments)| {
             let centre = if intercept { mean } else { -design.shift(column) };
             let scale = if intercept { sd } else { sd.hypot(mean - centre) };
@@ -208,10 +209,7 @@ impl<'a> Sample<'a> {
     /// `vector` exceeds `level` times their weight.
     pub fn suspects(&self, vector: &[f64], level: f64, weights: &[f64]) -> Vec<usize> {
         match self.design.sketch() {
-            Some(sketch) if level > 0.0 => {
-                let limit = |j: usize| level * weights[j] / self.inverse_scales[j];
-                sketch.suspects(vector, &self.centres, limit)
-            }
+            Some(sketch) if level > 0.0 => sketch.suspects(self, vector, level, weights),
             _ => (0..self.design.covariates()).filter(|&j| weights[j].is_finite()).collect(),
         }
     }

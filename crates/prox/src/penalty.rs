@@ -50,8 +50,8 @@ pub trait Penalty: Send + Sync {
 
     /// Whether the remainder is ever not zero. A solver skips it otherwise.
     fn has_remainder(&self) -> bool {
- true
-}
+        true
+    }
 
     /// Whether the penalty is convex. One that is not may let a coefficient grow without cost.
     fn is_convex(&self) -> bool {
@@ -74,9 +74,9 @@ impl Penalty for Lasso {
         Remainder::default()
     }
 
- fn has_remainder(&self) -> bool {
- false
-}
+    fn has_remainder(&self) -> bool {
+        false
+    }
 }
 
 /// `λ·(α·|β| + (1 − α)·β²/2)`: ridge at α = 0 and the lasso at α = 1.

@@ -34,6 +34,7 @@ fn describe(outcome: Result<Loaded, ReadError>) -> String {
     };
     let cell = |column: &Column, row: usize| match column {
         Column::Numeric(numbers) => numbers[row].to_string(),
+        Column::Sparse { .. } => unreachable!("files are read densely"),
         Column::Text(labels) => labels.get(row).map_or("_".into(), |label| format!("'{label}'")),
     };
     let columns = table.names().iter().zip(table.columns()).map(|(name, column)| {

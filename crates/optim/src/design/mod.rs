@@ -77,6 +77,8 @@ struct Extent {
     shift: f64,
     middle: f64,
     half_width: f64,
+    /// Under equal weights. They are found while the column is still in the cache.
+    moments: Moments,
 }
 
 /// Finite covariates, dense or sparse, followed by a column of ones for the intercept.
@@ -105,15 +107,21 @@ impl<'a> Design<'a> {
         let entries: usize = columns.iter().map(|column| column.values().len()).sum();
         let entries_per_column = (entries / columns.len().max(1)).max(1);
         let dense = columns.iter().all(|column| matches!(column, Column::Dense(_)));
+        let equal = vec![1.0 / rows as f64; rows];
         let checked: Vec<Option<Extent>> = (columns.par_iter_mut())
             .with_min_len(TASK_SIZE.div_ceil(entries_per_column))
-            .map(|column| measure(column, rows))
+            .map(|column| measure(column, &equal))
             .collect();
         if let Some(index) = checked.iter().position(Option::is_none) {
             return Err(diagnose(&columns[index], index, rows));
         }
         columns.push(Column::Dense(vec![1.0; rows].into()));
-        let ones = Extent { shift: 0.0, middle: 1.0, half_width: 0.0 };
+        let ones = Extent {
+            shift: 0.0,
+            middle: 1.0,
+            half_width: 0.0,
+            moments: Moments { mean: 1.0, sd: 0.0 },
+        };
         let extents = checked.into_iter().flatten().chain([ones]).collect();
         Ok(Self { rows, columns, extents, entries_per_column, dense, sketch: None })
     }
@@ -175,8 +183,11 @@ impl<'a> Design<'a> {
         matches!(self.columns[column], Column::Dense(_)).then(|| self.columns[column].values())
     }
 
-    /// The moments of the stored covariates, under weights that sum to one.
-    pub(crate) fn moments(&self, weights: &[f64]) -> Vec<Moments> {
+    /// The moments of the stored covariates, under weights that sum to one, or equal ones.
+    pub(crate) fn moments(&self, weights: Option<&[f64]>) -> Vec<Moments> {
+        let Some(weights) = weights else {
+            return self.extents[..self.covariates()].iter().map(|extent| extent.moments).collect();
+        };
         let covariates = self.columns[..self.covariates()].par_iter().zip(&self.extents);
         covariates
             .with_min_len(TASK_SIZE.div_ceil(self.entries_per_column))
@@ -203,7 +214,12 @@ impl<'a> Design<'a> {
 
     /// Adds to `out` each stored column times its coefficient, and returns the same combination
     /// of the `centres`.
-    pub(crate) fn combine(&self, terms: impl ExactSizeIterator<Item = (usize, f64)>, centres: &[f64], out: &mut [f64]) -> f64 {
+    pub(crate) fn combine(
+        &self,
+        terms: impl ExactSizeIterator<Item = (usize, f64)>,
+        centres: &[f64],
+        out: &mut [f64],
+    ) -> f64 {
         let (mut dense, mut level) = (Vec::with_capacity(terms.len()), 0.0);
         for (column, scale) in terms.filter(|term| term.1 != 0.0) {
             level += scale * centres[column];
@@ -218,18 +234,19 @@ impl<'a> Design<'a> {
         }
         if dense.len() * self.rows < 2 * TASK_SIZE {
             kernels::combine(out, 0, &dense);
-return level;
+            return level;
         }
         // Whole vectors to a task, so that the split does not change the rounding.
         let rows = self.rows.div_ceil(rayon::current_num_threads()).min(2048).next_multiple_of(64);
         let tasks = out.par_chunks_mut(rows).enumerate();
         tasks.for_each(|(task, out)| kernels::combine(out, task * rows, &dense));
-level
+        level
     }
 }
 
 /// Finds a column's extent, and shifts it if it is far from zero. `None` if it is unusable.
-fn measure(column: &mut Column, rows: usize) -> Option<Extent> {
+fn measure(column: &mut Column, equal_weights: &[f64]) -> Option<Extent> {
+    let rows = equal_weights.len();
     let (mut low, mut high) = kernels::range(column.values())?;
     match column {
         Column::Dense(values) if values.len() == rows => {}
@@ -244,13 +261,13 @@ fn measure(column: &mut Column, rows: usize) -> Option<Extent> {
         }
         _ => return None,
     }
-    let (middle, half_width) = (0.5 * low + 0.5 * high, 0.5 * high - 0.5 * low);
-    if middle.abs() <= FAR_FROM_ZERO * half_width || half_width == 0.0 {
-        return Some(Extent { shift: 0.0, middle, half_width });
+    let (mut shift, mut middle, mut half_width) =
+        (0.0, 0.5 * low + 0.5 * high, 0.5 * high - 0.5 * low);
+    if middle.abs() > FAR_FROM_ZERO * half_width && half_width > 0.0 {
+        *column = Column::Dense(column.values().iter().map(|value| value - middle).collect());
+        (shift, middle, half_width) = (middle, 0.0, (high - middle).max(middle - low));
     }
-    *column = Column::Dense(column.values().iter().map(|value| value - middle).collect());
-    let half_width = (high - middle).max(middle - low);
-    Some(Extent { shift: middle, middle: 0.0, half_width })
+    Some(Extent { shift, middle, half_width, moments: moments(column, half_width, equal_weights) })
 }
 
 /// Says why [`measure`] refused a column.

@@ -51,7 +51,9 @@ impl Packed {
                 self.pieces.push(Piece {
                     position: position as u32,
                     rows: std::array::from_fn(|k| rows[k.min(rows.len() - 1)]),
-                    values: std::array::from_fn(|k| values.get(k).map_or(0.0, |value| value * scale)),
+                    values: std::array::from_fn(|k| {
+                        values.get(k).map_or(0.0, |value| value * scale)
+                    }),
                 });
             }
         }
@@ -63,7 +65,11 @@ impl Packed {
 
     /// As [`Sample::predict`].
     pub fn predict(&self, sample: &Sample, beta: &[f64], eta: &mut [f64]) {
-        sample.predict(&self.dense_columns(), &Vec::from_iter(self.dense.iter().map(|&k| beta[k])), eta);
+        sample.predict(
+            &self.dense_columns(),
+            &Vec::from_iter(self.dense.iter().map(|&k| beta[k])),
+            eta,
+        );
         let level = dot(&self.levels, beta);
         eta.iter_mut().for_each(|eta| *eta += level);
         for piece in &self.pieces {

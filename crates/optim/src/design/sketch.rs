@@ -8,12 +8,15 @@
 use rayon::prelude::*;
 
 use super::Design;
+use crate::Sample;
 use crate::kernels::{self, TASK_SIZE, kernel};
 
 /// The largest code.
 const LEVELS: f64 = 127.0;
 /// Columns are padded with zeros to a whole number of these.
 const LANES: usize = 16;
+/// Columns whose codes are interleaved, so that a pass reads memory as one stream.
+const GROUP: usize = 4;
 /// Adding this rounds a small float to an integer, which it leaves in the low bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
@@ -31,39 +34,54 @@ impl Sketch {
         let extents = design.extents[..design.covariates()].iter();
         let middles_and_steps: Vec<_> =
             extents.map(|e| (e.middle, (e.half_width / LEVELS).max(f64::MIN_POSITIVE))).collect();
-        let mut codes = vec![0; stride * design.covariates()];
-        (codes.par_chunks_mut(stride).zip(&design.columns).zip(&middles_and_steps))
-            .with_min_len(TASK_SIZE.div_ceil(stride))
-            .for_each(|((codes, column), &(middle, step))| {
-                encode(codes, column.values(), middle, 1.0 / step);
-            });
+        let mut codes = vec![0; stride * design.covariates().next_multiple_of(GROUP)];
+        let groups = design.columns.par_chunks(GROUP).zip(middles_and_steps.par_chunks(GROUP));
+        (codes.par_chunks_mut(GROUP * stride).zip(groups))
+            .with_min_len(TASK_SIZE.div_ceil(GROUP * stride))
+            .for_each_init(
+                || vec![0; stride],
+                |own, (codes, (columns, scales))| {
+                    for (k, (column, &(middle, step))) in columns.iter().zip(scales).enumerate() {
+                        encode(own, column.values(), middle, 1.0 / step);
+                        let slots = codes.as_chunks_mut::<LANES>().0[k..].iter_mut().step_by(GROUP);
+                        slots.zip(own.as_chunks().0).for_each(|(slot, piece)| *slot = *piece);
+                    }
+                },
+            );
         Self { codes, stride, middles_and_steps }
     }
 
-    /// The covariates `j` for which `|(xⱼ − centres[j])ᵀ·vector|` may exceed `limit(j)`. Those
-    /// with an infinite limit are not read.
+    /// The covariates whose standardised product with `vector` may exceed `level` times their weight.
     pub(crate) fn suspects(
         &self,
+        sample: &Sample,
         vector: &[f64],
-        centres: &[f64],
-        limit: impl Fn(usize) -> f64 + Sync,
+        level: f64,
+        weights: &[f64],
     ) -> Vec<usize> {
         let probe = Probe::new(vector, self.stride);
-        let per_task = (8 * TASK_SIZE).div_ceil(self.stride).next_multiple_of(4);
+        let per_task = (8 * TASK_SIZE).div_ceil(self.stride).next_multiple_of(GROUP);
         let search = |(task, codes): (usize, &[i8])| {
             let mut products = vec![0; codes.len() / self.stride];
             integer_products(codes, &probe.codes, &mut products);
             let first = task * per_task;
-            let columns = self.middles_and_steps[first..].iter().zip(&centres[first..]);
-            let mut found = Vec::new();
-            for ((j, product), (&(middle, step), centre)) in (first..).zip(products).zip(columns) {
-                let estimate =
-                    step * probe.step * f64::from(product) + (middle - centre) * probe.sum;
-                if estimate.abs() + step * probe.slack > limit(j) {
-                    found.push(j);
-                }
-            }
-            found
+            let scaling = sample.centres[first..].iter().zip(&sample.inverse_scales[first..]);
+            let columns =
+                self.middles_and_steps[first..].iter().zip(scaling).zip(&weights[first..]);
+            let excesses = products.into_iter().zip(columns).map(
+                |(product, ((&(middle, step), (centre, scale)), weight))| {
+                    let estimate =
+                        step * probe.step * f64::from(product) + (middle - centre) * probe.sum;
+                    (estimate.abs() + step * probe.slack) * scale - level * weight
+                },
+            );
+            // Collecting first lets the arithmetic vectorise.
+            let excesses = Vec::from_iter(excesses);
+            (first..)
+                .zip(excesses)
+                .filter(|column| column.1 > 0.0)
+                .map(|column| column.0)
+                .collect::<Vec<_>>()
         };
         if self.middles_and_steps.len() <= per_task {
             return search((0, &self.codes));
@@ -113,48 +131,53 @@ kernel! {
 
 /// Multiplies each column of `codes` by `probe`.
 fn integer_products(codes: &[i8], probe: &[i16], out: &mut [i32]) {
-    let done = wide_products(codes, probe, out);
-    for (out, column) in out.iter_mut().zip(codes.chunks_exact(probe.len())).skip(done) {
-        *out = column.iter().zip(probe).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum();
+    let (probe, out) = (probe.as_chunks().0, out.as_chunks_mut().0);
+    let groups = codes.as_chunks().0.as_chunks().0.chunks_exact(probe.len());
+    // The compiler does not find AVX2's paired multiply-add by itself.
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = pulp::x86::V3::try_new() {
+        return simd.vectorize(
+            #[inline(always)]
+            || {
+                for (out, group) in out.iter_mut().zip(groups) {
+                    *out = avx2_products(simd, group, probe);
+                }
+            },
+        );
     }
+    out.iter_mut().zip(groups).for_each(|(out, group)| *out = portable_products(group, probe));
 }
 
-/// Does as many columns as it can with AVX2, whose paired multiply-add the compiler does not find
-/// by itself, and returns their number.
+type Group = [[[i8; LANES]; GROUP]];
+
+fn portable_products(group: &Group, probe: &[[i16; LANES]]) -> [i32; GROUP] {
+    let mut sums = [0; GROUP];
+    for (pieces, probe) in group.iter().zip(probe) {
+        for (sum, piece) in sums.iter_mut().zip(pieces) {
+            *sum +=
+                piece.iter().zip(probe).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum::<i32>();
+        }
+    }
+    sums
+}
+
 #[cfg(target_arch = "x86_64")]
-fn wide_products(codes: &[i8], probe: &[i16], out: &mut [i32]) -> usize {
+#[inline(always)]
+fn avx2_products(simd: pulp::x86::V3, group: &Group, probe: &[[i16; LANES]]) -> [i32; GROUP] {
     use bytemuck::cast;
 
-    let Some(simd) = pulp::x86::V3::try_new() else { return 0 };
-    let probe = probe.as_chunks::<LANES>().0;
-    let groups = codes.as_chunks::<LANES>().0.chunks_exact(4 * probe.len());
-    simd.vectorize(
-        #[inline(always)]
-        || {
-            for (out, group) in out.as_chunks_mut::<4>().0.iter_mut().zip(groups) {
-                let columns = [0, 1, 2, 3].map(|k| &group[k * probe.len()..][..probe.len()]);
-                let mut sums = [simd.splat_i32x8(0); 4];
-                for (step, &probe) in probe.iter().enumerate() {
-                    for k in 0..4 {
-                        let wide = simd.convert_i8x16_to_i16x16(cast(columns[k][step]));
-                        let pairs = simd.multiply_wrapping_add_adjacent_i16x16(wide, cast(probe));
-                        sums[k] = simd.wrapping_add_i32x8(sums[k], pairs);
-                    }
-                }
-                let add = |a, b| simd.avx2._mm256_hadd_epi32(a, b);
-                let halves =
-                    add(add(cast(sums[0]), cast(sums[1])), add(cast(sums[2]), cast(sums[3])));
-                let [low, high]: [[i32; 4]; 2] = cast(halves);
-                *out = [0, 1, 2, 3].map(|k| low[k].wrapping_add(high[k]));
-            }
-        },
-    );
-    out.len() / 4 * 4
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn wide_products(_: &[i8], _: &[i16], _: &mut [i32]) -> usize {
-    0
+    let mut sums = [simd.splat_i32x8(0); GROUP];
+    for (pieces, &probe) in group.iter().zip(probe) {
+        for k in 0..GROUP {
+            let wide = simd.convert_i8x16_to_i16x16(cast(pieces[k]));
+            let pairs = simd.multiply_wrapping_add_adjacent_i16x16(wide, cast(probe));
+            sums[k] = simd.wrapping_add_i32x8(sums[k], pairs);
+        }
+    }
+    let first = simd.avx2._mm256_hadd_epi32(cast(sums[0]), cast(sums[1]));
+    let second = simd.avx2._mm256_hadd_epi32(cast(sums[2]), cast(sums[3]));
+    let [low, high]: [[i32; GROUP]; 2] = cast(simd.avx2._mm256_hadd_epi32(first, second));
+    std::array::from_fn(|k| low[k].wrapping_add(high[k]))
 }
 
 #[cfg(test)]
@@ -176,14 +199,21 @@ mod tests {
         ) {
             let values: Vec<f64> = values.iter().map(|value| value * unit).collect();
             let (vector, matrix) = values.split_at(37);
-            let sketch = Sketch::new(&Design::from_column_major(matrix, 37).unwrap());
-            let exact = |j: usize| {
-                matrix[37 * j..].iter().zip(vector).map(|(x, r)| (x - unit) * r).sum::<f64>().abs()
-            };
-            let found = sketch.suspects(vector, &[unit; 7], |j| exact(j) * (1.0 - 1e-12));
-            prop_assert_eq!(found, Vec::from_iter(0..7));
-            let far = 1e4 * unit * vector.iter().map(|r| r.abs()).sum::<f64>() / 100.0;
-            prop_assert!(sketch.suspects(vector, &[unit; 7], |j| exact(j) + far).is_empty());
+            let design = Design::from_column_major(matrix, 37).unwrap();
+            let sample = Sample::new(&design, crate::Rows { response: vector, ..Default::default() }, true).unwrap();
+            let sketch = Sketch::new(&design);
+            let probe = Probe::new(vector, sketch.stride).codes;
+            let mut products = [0; 2 * GROUP];
+            integer_products(&sketch.codes, &probe, &mut products);
+            let portable = portable_products(sketch.codes.as_chunks().0.as_chunks().0, probe.as_chunks().0);
+            prop_assert_eq!(&products[..GROUP], portable);
+
+            let exact = (0..7).map(|j| kernels::dot(&sample.column(j), vector).abs());
+            let just_under = Vec::from_iter(exact.clone().map(|size| size * (1.0 - 1e-9)));
+            prop_assert_eq!(sketch.suspects(&sample, vector, 1.0, &just_under), Vec::from_iter(0..7));
+            let margin = 0.1 * vector.iter().map(|value| value.abs()).sum::<f64>();
+            let well_over = Vec::from_iter(exact.map(|size| size + margin));
+            prop_assert!(sketch.suspects(&sample, vector, 1.0, &well_over).is_empty());
         }
     }
 }

@@ -66,7 +66,7 @@ impl<'a> Glm<'a> {
             rows: Evaluation::default(),
             curvature: 0.0,
             frozen: sample.weights.clone(),
-packed: (!sample.design.is_dense()).then(Packed::default),
+            packed: (!sample.design.is_dense()).then(Packed::default),
         })
     }
 }
@@ -108,11 +108,11 @@ impl Objective for Glm<'_> {
 
     fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> f64 {
         if let Some(packed) = &mut self.packed {
-packed.load(self.sample, columns);
-packed.predict(self.sample, beta, &mut self.eta);
-} else {
-self.sample.predict(columns, beta, &mut self.eta);
-}
+            packed.load(self.sample, columns);
+            packed.predict(self.sample, beta, &mut self.eta);
+        } else {
+            self.sample.predict(columns, beta, &mut self.eta);
+        }
         let q = self.correction.as_mut().map(|correction| {
             correction.move_to(self.sample, columns, beta);
             &correction.q[..]
@@ -126,9 +126,11 @@ self.sample.predict(columns, beta, &mut self.eta);
 
     fn gradient(&self, columns: &[usize], out: &mut [f64]) {
         match &self.packed {
-Some(packed) if packed.holds(columns) => packed.correlate(self.sample, &self.rows.slope, out),
-_ => self.sample.correlate(columns, &[&self.rows.slope], out),
-}
+            Some(packed) if packed.holds(columns) => {
+                packed.correlate(self.sample, &self.rows.slope, out)
+            }
+            _ => self.sample.correlate(columns, &[&self.rows.slope], out),
+        }
         if let Some(correction) = &self.correction {
             let mut bias = correction.shift.weighted(&self.rows.curvature);
             for (out, &j) in out.iter_mut().zip(columns) {

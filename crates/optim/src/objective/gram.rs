@@ -71,9 +71,9 @@ impl<'a> CrossProducts<'a> {
 
 /// Splits the rows at fixed points, so that the sum does not depend on the number of threads.
 fn sum_rows(sample: &Sample, response: &[f64], rows: &[usize]) -> Mat<f64> {
-    const BLOCK: usize = 256;
+    const BLOCK: usize = 512;
     let ones = sample.design.covariates();
-    if rows.len() > 4 * ones.max(BLOCK) {
+    if rows.len() > 16 * ones.max(BLOCK) {
         let (first, second) = rows.split_at(rows.len() / 2);
         let (mut sum, rest) = rayon::join(
             || sum_rows(sample, response, first),
@@ -86,13 +86,23 @@ fn sum_rows(sample: &Sample, response: &[f64], rows: &[usize]) -> Mat<f64> {
     let mut buffer = Mat::zeros(rows.len().min(BLOCK), ones + 2);
     for rows in rows.chunks(BLOCK) {
         let roots = Vec::from_iter(rows.iter().map(|&row| sample.weights[row].sqrt()));
+        let consecutive = rows[rows.len() - 1] - rows[0] < rows.len();
         for j in 0..ones + 2 {
             let (centre, scale) =
                 if j < ones { (sample.centres[j], sample.inverse_scales[j]) } else { (0.0, 1.0) };
             let dense = if j > ones { Some(response) } else { sample.design.dense_column(j) };
-            for ((out, &row), root) in buffer.col_as_slice_mut(j).iter_mut().zip(rows).zip(&roots) {
-                let value = dense.map_or_else(|| sample.design.stored(row, j), |all| all[row]);
-                *out = (value - centre) * scale * root;
+            let slots = buffer.col_as_slice_mut(j).iter_mut().zip(&roots);
+            let store = |((out, root), value): ((&mut f64, &f64), f64)| {
+                *out = (value - centre) * scale * root
+            };
+            match dense {
+                Some(all) if consecutive => {
+                    slots.zip(all[rows[0]..].iter().copied()).for_each(store)
+                }
+                Some(all) => slots.zip(rows.iter().map(|&row| all[row])).for_each(store),
+                None => {
+                    slots.zip(rows.iter().map(|&row| sample.design.stored(row, j))).for_each(store)
+                }
             }
         }
         let (block, full) = (buffer.subrows(0, rows.len()), BlockStructure::Rectangular);

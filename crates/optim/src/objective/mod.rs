@@ -85,3 +85,22 @@ pub(crate) fn steep_columns(
     let steep = |&(column, slope): &(usize, f64)| slope.abs() > level * weights[column];
     suspects.into_iter().zip(gradient).filter(steep).collect()
 }
+
+/// The greatest ratio of gradient to weight over the columns of finite weight, and the columns
+/// that come near it. A sample of them sets a level that spares an exact pass over the rest.
+pub(crate) fn steepest_columns(
+    objective: &dyn Objective,
+    weights: &[f64],
+) -> (f64, Vec<(usize, f64)>) {
+    const NEAR: f64 = 0.8;
+    let ratio = |&(column, slope): &(usize, f64)| slope.abs() / weights[column];
+    let sampled =
+        Vec::from_iter((0..weights.len()).filter(|&j| weights[j].is_finite()).step_by(32));
+    let mut gradient = vec![0.0; sampled.len()];
+    objective.gradient(&sampled, &mut gradient);
+    let level = sampled.into_iter().zip(gradient).map(|column| ratio(&column)).fold(0.0, f64::max);
+    let mut steep = steep_columns(objective, NEAR * level, weights);
+    let steepest = steep.iter().map(ratio).fold(0.0, f64::max);
+    steep.retain(|column| ratio(column) > NEAR * steepest);
+    (steepest, steep)
+}

@@ -55,7 +55,6 @@ impl Descent {
 
     /// Takes one step, if it finds one that goes downhill.
     fn step(&mut self, working: &mut Working, cautious: bool) -> bool {
-STEPS.fetch_add(1,std::sync::atomic::Ordering::Relaxed); // TEMP
         if !suits_newton(working) {
             self.newton.forget();
             let target = self.projected.target(working, &self.memory, cautious);
@@ -75,7 +74,9 @@ STEPS.fetch_add(1,std::sync::atomic::Ordering::Relaxed); // TEMP
         let mut step = Vec::from_iter(target.iter().zip(&working.beta).map(|(to, from)| to - from));
         // On the ball's surface the multiplier's term is zero but for rounding, which it cancels.
         let threshold = working.l1_slope() + working.multiplier();
-        let sizes = Vec::from_iter(target.iter().zip(&working.beta).map(|(to, from)| to.abs() - from.abs()));
+        let sizes = Vec::from_iter(
+            target.iter().zip(&working.beta).map(|(to, from)| to.abs() - from.abs()),
+        );
         let growth = dot(&sizes, &working.weights);
         let promise = dot(&working.gradient, &step) + threshold * growth;
         if promise >= 0.0 || !promise.is_finite() {
@@ -120,4 +121,3 @@ fn suits_newton(working: &Working) -> bool {
         && working.objective.shape() != Shape::NonConvex
         && face <= (2 * working.objective.cost_per_column()).clamp(100, LARGEST_FACE)
 }
-pub static STEPS: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0); // TEMP

@@ -9,6 +9,7 @@ mod working;
 
 use prox::{Penalty, project_l1_ball};
 
+use crate::objective::{steep_columns, steepest_columns};
 use crate::{Objective, Shape};
 use descent::{Descent, Goal};
 pub use weights::PenaltyWeights;
@@ -64,7 +65,7 @@ pub enum Stop {
     #[error("the coefficients run away, because the measurement error is too large for them")]
     Diverged,
     /// The model fits so closely that the variance of the noise cannot be estimated.
-    #[error("the model is so large that the residual variance collapses")]
+    #[error("the model fits each group so closely that the residual variance collapses")]
     Collapsed,
     /// The steps ran out, or none went downhill.
     #[error("the solver stalled with the optimality conditions violated by {certificate:.1e}")]
@@ -123,11 +124,10 @@ impl<'a> Path<'a> {
         }
         path.null_curvature = path.working.objective.curvature();
 
-        let steep = path.working.steep_outside(0.0);
-        let steepest = steep.iter().fold(0.0, |steepest, column| column.2.max(steepest));
+        let (steepest, steep) = steepest_columns(path.working.objective, path.working.outside());
         // Like glmnet, start ridge regression where a trace of the lasso would.
         path.lambda_max = steepest / penalty.l1_share().max(1e-3);
-        path.admit(steep.into_iter().filter(|column| column.2 > 0.8 * steepest).collect());
+        path.admit(steep);
         Ok(path)
     }
 
@@ -244,8 +244,10 @@ impl<'a> Path<'a> {
             // The strong rule: the next level's entrants are within two steps of this threshold.
             let fall = self.earlier.map_or(0.9, |(_, earlier)| threshold / earlier);
             let cutoff = threshold * if fall > 0.85 { (2.0 * fall - 1.0).min(0.98) } else { 0.7 };
-            let steep = self.working.steep_outside(cutoff);
-            let settled = steep.iter().all(|column| column.2 <= threshold);
+            let outside = self.working.outside();
+            let steep = steep_columns(self.working.objective, cutoff, outside);
+            let settled =
+                steep.iter().all(|&(column, slope)| slope.abs() <= threshold * outside[column]);
             if settled {
                 self.working.prune(cutoff);
             }
@@ -289,14 +291,16 @@ impl<'a> Path<'a> {
     }
 
     /// Takes in the steepest columns, at most doubling the working set unless all will be needed.
-    fn admit(&mut self, mut steep: Vec<(usize, f64, f64)>) {
+    fn admit(&mut self, mut steep: Vec<(usize, f64)>) {
         let room = self.working.columns.len().max(64);
         if steep.len() > room && self.working.penalty.l1_share() > 0.0 {
-            steep.select_nth_unstable_by(room, |a, b| b.2.total_cmp(&a.2).then(a.0.cmp(&b.0)));
+            let ratio =
+                |&(column, slope): &(usize, f64)| slope.abs() / self.working.outside()[column];
+            steep.select_nth_unstable_by(room, |a, b| ratio(b).total_cmp(&ratio(a)));
             steep.truncate(room);
             steep.sort_unstable_by_key(|column| column.0);
         }
-        steep.into_iter().for_each(|(column, gradient, _)| self.working.admit(column, gradient));
+        steep.into_iter().for_each(|(column, gradient)| self.working.admit(column, gradient));
     }
 
     fn point(&self, kkt: f64) -> Point {
@@ -315,4 +319,3 @@ impl<'a> Path<'a> {
         }
     }
 }
-pub use descent::STEPS; // TEMP

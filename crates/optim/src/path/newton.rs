@@ -133,12 +133,10 @@ impl Newton {
         let threshold = working.l1_slope();
         let belongs = |i: usize| working.beta[i] != 0.0 || threshold * working.weights[i] == 0.0;
         let mut missing = Vec::from_iter((0..working.beta.len()).map(belongs));
-let violations = working.violations(threshold);
+        let violations = working.violations(threshold);
         for place in (0..self.face.len()).rev() {
             match working.position(self.face[place]) {
-                Some(i) if missing[i] || violations[i] != 0.0 => {
-                    missing[i] = false
-                }
+                Some(i) if missing[i] || violations[i] != 0.0 => missing[i] = false,
                 _ => self.remove(place, memory),
             }
         }

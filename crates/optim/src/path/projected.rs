@@ -90,7 +90,9 @@ impl Projected {
             let limit = 0.2 * (size + working.objective.unit());
             reach = (limit / dot(&ascent, &ascent).sqrt()).min(1.0);
         }
-        for (((target, beta), sign), weight) in ascent.iter_mut().zip(beta).zip(&signs).zip(&working.weights) {
+        for (((target, beta), sign), weight) in
+            ascent.iter_mut().zip(beta).zip(&signs).zip(&working.weights)
+        {
             let value = beta - reach * *target;
             let crossed = (value * sign < 0.0) & (threshold * weight > 0.0);
             *target = if crossed { 0.0 } else { value };

@@ -5,7 +5,6 @@ use prox::{Penalty, Remainder};
 use super::{Level, PenaltyWeights};
 use crate::Objective;
 use crate::kernels::{kernel, range, weighted_norm};
-use crate::objective::steep_columns;
 
 /// The problem restricted to the columns that are non-zero or close to becoming so.
 pub(super) struct Working<'a> {
@@ -13,7 +12,6 @@ pub(super) struct Working<'a> {
     pub penalty: &'a dyn Penalty,
     scaling: &'a PenaltyWeights,
     pub level: Level,
-    /// Each column's ℓ1 weight if it could still join, else infinity.
     outside: Vec<f64>,
     /// Each member column's position.
     positions: Vec<Option<u32>>,
@@ -48,7 +46,8 @@ impl<'a> Working<'a> {
             outside: scaling.l1_weights(),
             columns: Vec::new(),
             weights: Vec::new(),
-yardsticks: Vec::new(), beta: Vec::new(),
+            yardsticks: Vec::new(),
+            beta: Vec::new(),
             earlier: Vec::new(),
             gradient: Vec::new(),
             loss: 0.0,
@@ -73,24 +72,23 @@ yardsticks: Vec::new(), beta: Vec::new(),
             self.positions[column] = Some(self.columns.len() as u32);
             self.columns.push(column);
             self.weights.push(weight);
-let (factor, unit) = self.scaling.factor_and_unit(column);
-self.yardsticks.push(if factor > 0.0 { unit * factor.min(1.0) } else { unit });
+            let (factor, unit) = self.scaling.factor_and_unit(column);
+            self.yardsticks.push(if factor > 0.0 { unit * factor.min(1.0) } else { unit });
             self.beta.push(0.0);
             self.earlier.push(0.0);
             self.gradient.push(gradient);
         }
     }
 
-    /// The columns outside whose gradient is above `cutoff` for their weight: each with its
-    /// gradient and that ratio.
-    pub fn steep_outside(&self, cutoff: f64) -> Vec<(usize, f64, f64)> {
-        let steep = steep_columns(self.objective, cutoff, &self.outside).into_iter();
-        steep.map(|(column, slope)| (column, slope, slope.abs() / self.outside[column])).collect()
+    /// Each column's ℓ1 weight if it could still join, else infinity.
+    pub fn outside(&self) -> &[f64] {
+        &self.outside
     }
 
     /// Sends back the zero coefficients whose gradient is below `cutoff` for their weight.
     pub fn prune(&mut self, cutoff: f64) {
-        let stays = |i: usize| self.beta[i] != 0.0 || self.gradient[i].abs() >= cutoff * self.weights[i];
+        let stays =
+            |i: usize| self.beta[i] != 0.0 || self.gradient[i].abs() >= cutoff * self.weights[i];
         let stays = Vec::from_iter((0..self.columns.len()).map(stays));
         let mut kept = 0;
         for ((&column, &weight), &stays) in self.columns.iter().zip(&self.weights).zip(&stays) {
@@ -100,7 +98,9 @@ self.yardsticks.push(if factor > 0.0 { unit * factor.min(1.0) } else { unit });
         }
         retain(&mut self.columns, &stays);
         let Self { weights, yardsticks, beta, earlier, gradient, .. } = self;
-        [weights, yardsticks, beta, earlier, gradient].into_iter().for_each(|all| retain(all, &stays));
+        [weights, yardsticks, beta, earlier, gradient]
+            .into_iter()
+            .for_each(|all| retain(all, &stays));
     }
 
     /// The penalty's remainder for a member, with derivatives in its standardised size.
@@ -127,7 +127,8 @@ self.yardsticks.push(if factor > 0.0 { unit * factor.min(1.0) } else { unit });
 
     /// The penalised value at the last point that the objective was moved to.
     pub fn value(&self) -> f64 {
-        let remainder: f64 = self.with_remainder().map(|i| self.remainder(i, self.beta[i]).value).sum();
+        let remainder: f64 =
+            self.with_remainder().map(|i| self.remainder(i, self.beta[i]).value).sum();
         self.loss + self.l1_slope() * self.norm(&self.beta) + remainder
     }
 
@@ -139,7 +140,7 @@ self.yardsticks.push(if factor > 0.0 { unit * factor.min(1.0) } else { unit });
     pub fn update_gradient(&mut self) {
         self.objective.gradient(&self.columns, &mut self.gradient);
         for i in self.with_remainder() {
-                self.gradient[i] += self.remainder(i, self.beta[i]).slope * self.beta[i].signum();
+            self.gradient[i] += self.remainder(i, self.beta[i]).slope * self.beta[i].signum();
         }
     }
 

@@ -50,6 +50,23 @@ pub(crate) fn given(
     Ok(gather(folds.iter().copied(), count))
 }
 
+/// Checks that no fold holds a whole class. The error is "with" or "without" the event.
+pub(crate) fn check_classes(
+    folds: &[Vec<usize>],
+    events: &[f64],
+    weights: Option<&[f64]>,
+) -> Result<(), &'static str> {
+    [(1.0, "with"), (0.0, "without")].into_iter().try_for_each(|(class, word)| {
+        let counts =
+            |&row: &usize| events[row] == class && weights.is_none_or(|all| all[row] > 0.0);
+        if folds.iter().filter(|rows| rows.iter().any(counts)).count() > 1 {
+            Ok(())
+        } else {
+            Err(word)
+        }
+    })
+}
+
 fn gather(folds: impl Iterator<Item = usize>, count: usize) -> Vec<Vec<usize>> {
     let mut rows = vec![Vec::new(); count];
     folds.enumerate().for_each(|(row, fold)| rows[fold].push(row));

@@ -117,6 +117,11 @@ impl<'a> Data<'a> {
             }
             None => Vec::new(),
         };
+        if let Some(event) = response.event.as_ref().filter(|_| options.may_cross_validate()) {
+            folds::check_classes(&folds, &response.values, weights.as_deref()).map_err(|problem| {
+                Error::column(&response.name, format!("has too few rows {problem} '{event}' to cross-validate: one fold holds that whole class"))
+            })?;
+        }
         let survivors =
             screener.map(|screener| screener.repeat_in_folds(&rows, &folds)).transpose()?;
         if let Some(survivors) = &survivors {

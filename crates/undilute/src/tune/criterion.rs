@@ -45,7 +45,9 @@ pub(crate) fn by_criterion(
     let (log_rows, log_candidates) =
         ((problem.sample.size() as f64).ln(), (problem.candidates() as f64).ln());
     // Chen and Chen's condition for consistency, but never below the customary one half.
-    let gamma = (1.0 - 0.5 * log_rows / log_candidates).max(0.5);
+    // A mixed model's rows overstate its information, so it takes the strictest value.
+    let least = if problem.data.subjects.is_some() { 1.0 } else { 0.5 };
+    let gamma = (1.0 - 0.5 * log_rows / log_candidates).max(least);
     let price =
         log_rows + if problem.plan.tune == Tune::Ebic { 2.0 * gamma * log_candidates } else { 0.0 };
     let (mut best, mut last) = (f64::INFINITY, None);

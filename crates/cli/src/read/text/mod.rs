@@ -33,7 +33,7 @@ pub fn read(source: Source, options: &ReadOptions) -> Result<RawTable, ReadError
     decoder.encoding(encoding).utf8_passthru(true).strip_bom(true);
     let text = Source::peek(decoder.build(source.into_reader()), length)?;
 
-    let sample = &text.head[..text.head.len().min(SNIFFED_BYTES)];
+    let sample = first_lines(&text.head);
     if sample.contains(&0) {
         return Err(ReadError::UnknownFormat);
     }
@@ -41,6 +41,12 @@ pub fn read(source: Source, options: &ReadOptions) -> Result<RawTable, ReadError
     let mut table = parse(text.into_reader(), separator, length, options)?;
     table.notes.extend(encoding.map(|encoding| format!("read the text as {}", encoding.name())));
     Ok(table)
+}
+
+/// Whole lines only, because a cut one would count against the right separator.
+fn first_lines(head: &[u8]) -> &[u8] {
+    let mut ends = memchr::memchr2_iter(b'\n', b'\r', head);
+    &head[..ends.find(|&end| end >= SNIFFED_BYTES).unwrap_or(head.len())]
 }
 
 /// `None` if the sniffer sees a single field, as it does where only spaces separate.
