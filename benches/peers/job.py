@@ -33,8 +33,7 @@ class Job:
         shape = (len(y), int(request["cols"]))
         if request["storage"] == "sparse":
             rows, starts = (
-                np.fromfile(folder / name).astype(np.int32)
-                for name in ("rows", "starts")
+                np.fromfile(folder / name).astype(np.int32) for name in ("rows", "starts")
             )
             x = sparse.csc_matrix((values, rows, starts), shape=shape)
         else:

@@ -12,9 +12,6 @@ from job import Array, Job, Standardised
 
 Prepared = tuple[Callable[[], Any], Callable[[Any], Array]]
 
-# More steps than any path here has knots; the default would cut paths short.
-LARS_STEPS = 100_000
-
 
 def adelie_path(job: Job) -> Prepared:
     """adelie's path, to the end of the grid."""
@@ -66,8 +63,10 @@ def _lars(data: Standardised, end: float) -> tuple[Array, Array]:
     """The knots from the largest λ down to `end`, and a column of coefficients for each."""
     from sklearn.linear_model import lars_path
 
+    # It allocates a row of coefficients for every step allowed. No path here takes this many.
+    steps = 5 * min(data.x.shape)
     knots, _, betas = lars_path(
-        data.x, data.y, Gram="auto", method="lasso", alpha_min=end, max_iter=LARS_STEPS
+        data.x, data.y, Gram="auto", method="lasso", alpha_min=end, max_iter=steps
     )
     return knots, betas
 

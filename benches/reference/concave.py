@@ -14,6 +14,7 @@ LAMBDAS = [0.5**power for power in range(1, 9)]
 
 
 def main() -> None:
+    """Fit each penalty at each strength, and write the coefficients."""
     data = json.loads((FOLDER / "glmnet.json").read_text())["data"]
     x = np.column_stack([data[f"x{column}"] for column in range(1, 9)])
     mean, sd = x.mean(axis=0), x.std(axis=0)

@@ -3,6 +3,8 @@
 mod bench;
 mod reproduce;
 
+use std::path::{Path, PathBuf};
+
 use clap::Parser;
 
 /// The measurements behind Undilute's docs.
@@ -11,6 +13,11 @@ use clap::Parser;
 enum Task {
     Bench(bench::Args),
     Reproduce(reproduce::Args),
+}
+
+/// A path from the root of the repository.
+fn in_workspace(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path)
 }
 
 fn main() -> anyhow::Result<()> {

@@ -35,7 +35,8 @@ proptest! {
     #[test]
     fn penalties_integrate_their_textbook_slopes(size in 0.0..6.0_f64, lambda in 0.1..1.5_f64) {
         let net = ElasticNet::new(0.3).unwrap();
-        let cases: [(&dyn Penalty, &dyn Fn(f64) -> f64); 4] = [
+        type Slope<'a> = &'a dyn Fn(f64) -> f64;
+        let cases: [(&dyn Penalty, Slope); 4] = [
             (&Lasso, &|_| lambda),
             (&net, &|t| lambda * (0.3 + 0.7 * t)),
             (&Scad::default(), &|t| lambda.min((3.7 * lambda - t).max(0.0) / 2.7)),

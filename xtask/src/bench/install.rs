@@ -51,20 +51,16 @@ impl Package {
 
 /// The ignored folder that holds the peers and their input.
 pub fn home() -> PathBuf {
-    workspace().join(".peers")
+    crate::in_workspace(".peers")
 }
 
 pub fn scripts() -> PathBuf {
-    workspace().join("benches/peers")
+    crate::in_workspace("benches/peers")
 }
 
 /// Where Undilute's Python package goes: outside the environment, as it is rebuilt on every run.
 pub fn binding_folder() -> PathBuf {
     home().join("binding")
-}
-
-fn workspace() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
 }
 
 fn r_package(name: &str) -> Result<Installed> {
@@ -105,7 +101,7 @@ fn binding() -> Result<Installed> {
     eprintln!("building the Python package");
     let mut pip = pip_install(&python);
     pip.args(["--upgrade", "--no-deps", "--target"]).arg(binding_folder());
-    output(pip.arg(workspace().join("crates/python")))?;
+    output(pip.arg(crate::in_workspace("crates/python")))?;
     find_in_python(&python, Package::Binding.name())
 }
 

@@ -40,7 +40,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let out = self.out.unwrap_or_else(|| in_workspace("target/studies"));
+        let out = self.out.unwrap_or_else(|| crate::in_workspace("target/studies"));
         let replicates = match self.replicates {
             Some(count) => Replicates::Given(count.get()),
             None if self.quick => Replicates::Quick,
@@ -78,8 +78,4 @@ fn index(out: &Path) -> String {
 
 fn write(path: &Path, text: &str) -> Result<()> {
     fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
-}
-
-fn in_workspace(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path)
 }

@@ -1,6 +1,6 @@
 //! Dialects, encodings and layouts of delimited text.
 
-use undilute_cli::read::{ReadOptions, read_table};
+use undilute_cli::read::{ReadOptions, read_from, read_table};
 
 use crate::{PEOPLE, PEOPLE_CSV, check, describe, gzip};
 
@@ -25,6 +25,23 @@ fn every_dialect_gives_the_clean_table() {
         " age   dose  city\n  31    1.5  Zürich\n  45      .  Bern\n  58  -0.25  Bern\n".to_owned(),
     ];
     check(files.map(|file| (file, "", PEOPLE)));
+}
+
+#[test]
+fn a_title_does_not_hide_the_separator_of_a_wide_file() {
+    for (separator, mark) in [(",", "."), (";", ","), ("\t", ",")] {
+        for width in [4, 200, 5000] {
+            let line = |cell: &dyn Fn(usize) -> String| {
+                Vec::from_iter((0..width).map(cell)).join(separator) + "\n"
+            };
+            let rows: String =
+                (0..20).map(|i| line(&|j| format!("-{}{mark}{:02}", i % 7, j % 97))).collect();
+            let file = format!("My title\n\n{}{rows}", line(&|j| format!("x{j}")));
+            let table = read_from(file.as_bytes(), &ReadOptions::default()).unwrap().table;
+            assert_eq!((table.rows(), table.names().len()), (20, width));
+            assert_eq!(table.columns()[3].numbers().unwrap()[2], -2.03);
+        }
+    }
 }
 
 #[test]

@@ -13,7 +13,7 @@ use undilute::mesim::metrics::{Score, score};
 use undilute::{Fit, Table};
 use undilute_cli::read::{ReadOptions, read_table};
 
-use super::{Report, Runner, in_workspace};
+use super::{Report, Runner};
 
 pub struct Study {
     /// Its name on the command line, and its folder.
@@ -47,5 +47,5 @@ fn score_fit(fit: &Fit, truth: &[f64]) -> Result<Score> {
 
 /// One of the files in `docs/data`.
 fn sample_data(file: &str) -> Result<Table<'static>> {
-    Ok(read_table(&in_workspace("docs/data").join(file), &ReadOptions::default())?.table)
+    Ok(read_table(&crate::in_workspace("docs/data").join(file), &ReadOptions::default())?.table)
 }

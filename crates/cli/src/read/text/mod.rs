@@ -51,9 +51,26 @@ fn first_lines(head: &[u8]) -> &[u8] {
 
 /// `None` if the sniffer sees a single field, as it does where only spaces separate.
 fn sniff(sample: &[u8]) -> Option<Separator> {
-    let sniffed = Sniffer::new().sniff_bytes(sample).ok()?;
-    let delimiter = (sniffed.num_fields > 1).then_some(sniffed.dialect.delimiter)?;
-    Separator::value_variants().iter().copied().find(|&known| known as u8 == delimiter)
+    let lines = || sample.split_inclusive(|byte| b"\r\n".contains(byte));
+    let last = lines().map(<[u8]>::trim_ascii).rfind(|line| !line.is_empty())?;
+    // Decimal commas split rows as evenly as a separator does, so the sniffer cannot rule them out.
+    let has_decimal_comma = |&separator: &Separator| {
+        let mut fields = last.split(|&byte| byte == separator as u8);
+        last.contains(&(separator as u8)) && fields.any(is_number_with_comma)
+    };
+    [Separator::Semicolon, Separator::Tab].into_iter().find(has_decimal_comma).or_else(|| {
+        // In a wide file a title would be most of the few lines that the sample holds.
+        let title: usize =
+            lines().map(<[u8]>::len).take_while(|length| 20 * length < last.len()).sum();
+        let sniffed = Sniffer::new().sniff_bytes(&sample[title..]).ok()?;
+        let delimiter = (sniffed.num_fields > 1).then_some(sniffed.dialect.delimiter)?;
+        Separator::value_variants().iter().copied().find(|&known| known as u8 == delimiter)
+    })
+}
+
+fn is_number_with_comma(field: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(field);
+    text.contains(',') && text.replacen(',', ".", 1).parse::<f64>().is_ok()
 }
 
 /// Parses UTF-8 text of about `length` bytes.
