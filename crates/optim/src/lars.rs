@@ -9,7 +9,7 @@ const DEPENDENT: f64 = 1e-10;
 /// Events closer than this share of λ are simultaneous.
 const TIE: f64 = 1e-11;
 /// Columns whose gradient is above this share of λ are followed step by step.
-const WATCHED: f64 = 0.85;
+const WATCHED: f64 = 0.9;
 
 /// Which path to follow.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

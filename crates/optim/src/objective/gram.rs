@@ -1,7 +1,8 @@
 //! Least squares from cross-products, which frees a tall problem from its rows.
 
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-use faer::{Accum, Mat, Par};
+use faer::linalg::solvers::DenseSolveCore;
+use faer::{Accum, Mat, Par, Side};
 
 use crate::{Objective, Sample, Shape, kernels};
 
@@ -120,6 +121,22 @@ pub struct Gram {
     response_square: f64,
     unit: f64,
     gradient: Vec<f64>,
+}
+
+impl Gram {
+    /// The least-squares coefficients of some covariates, unless collinearity inflates the variance
+    /// of one by more than `most_inflation`. Centred columns leave the intercept apart.
+    pub fn solve(&self, columns: &[usize], most_inflation: f64) -> Option<Vec<f64>> {
+        let matrix =
+            Mat::from_fn(columns.len(), columns.len(), |i, k| self.matrix[columns[k]][columns[i]]);
+        let inverse = matrix.llt(Side::Lower).ok()?.inverse();
+        let products = Vec::from_iter(columns.iter().map(|&column| self.response_products[column]));
+        let coefficient = |k: usize| {
+            (inverse[(k, k)] <= most_inflation)
+                .then(|| kernels::dot(inverse.col_as_slice(k), &products))
+        };
+        (0..columns.len()).map(coefficient).collect()
+    }
 }
 
 impl Objective for Gram {

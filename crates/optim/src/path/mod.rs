@@ -179,8 +179,8 @@ impl<'a> Path<'a> {
     fn step_towards(&self, goal: Level) -> Level {
         let working = &self.working;
         let convex = working.objective.shape() != Shape::NonConvex && working.penalty.is_convex();
-        let lambda = working.level.lambda * if convex { 0.6 } else { 0.85 };
-        let near_zero = lambda < 1e-4 * self.lambda_max || working.penalty.l1_share() == 0.0;
+        let lambda = working.level.lambda.min(self.lambda_max) * if convex { 0.6 } else { 0.85 };
+        let near_zero = lambda <= 1e-4 * self.lambda_max || working.penalty.l1_share() == 0.0;
         let mut radius = goal.radius;
         if working.multiplier() > 0.0 {
             let weights = working.weights.iter().filter(|weight| **weight > 0.0);

@@ -164,6 +164,11 @@ fn unpenalised(problem: &Problem, training: &Training) -> Result<Coefficients> {
         "rows",
         training.sample.size(),
     )?;
+    if let Some(beta) =
+        problem.gram(training).and_then(|gram| gram.solve(&columns, ILL_CONDITIONED))
+    {
+        return Ok(training.sample.unscale(&columns, &beta));
+    }
     let equations = Equations::new(&training.sample, &columns);
     let root =
         equations.solve(problem.plan.score(), None, None).map_err(|why| problem.no_root(why))?;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use optim::{CrossProducts, ErrorCovariance, Sample};
+use optim::{CrossProducts, ErrorCovariance, Gram, Sample};
 
 use crate::Result;
 use crate::data::Data;
@@ -26,6 +26,8 @@ pub(crate) struct Problem<'a> {
 pub(crate) struct Training<'a> {
     pub sample: Cow<'a, Sample<'a>>,
     pub error: Option<Cow<'a, ErrorCovariance>>,
+    /// Least squares on a fold's rows, made once for all its paths.
+    gram: Option<Gram>,
     /// The folds that are held out, outermost first.
     pub held_out: Vec<usize>,
 }
@@ -76,7 +78,7 @@ impl<'a> Problem<'a> {
 
     pub fn whole(&self) -> Training<'_> {
         let error = self.noise.as_ref().map(|noise| Cow::Borrowed(&noise.whole));
-        Training { sample: Cow::Borrowed(self.sample), error, held_out: Vec::new() }
+        Training { sample: Cow::Borrowed(self.sample), error, gram: None, held_out: Vec::new() }
     }
 
     /// `outer` with one more fold held out.
@@ -87,7 +89,13 @@ impl<'a> Problem<'a> {
         let sample = self.sample.without(&rows)?;
         let counted = || Vec::from_iter(sample.weights().iter().map(|&weight| weight > 0.0));
         let error = self.noise.as_ref().map(|noise| noise.among(&counted()));
-        Ok(Training { sample: Cow::Owned(sample), error, held_out })
+        let gram = self.products.as_ref().map(|products| products.objective(&sample));
+        Ok(Training { sample: Cow::Owned(sample), error, gram, held_out })
+    }
+
+    /// Least squares on these rows, if it is quicker from cross-products.
+    pub fn gram(&self, training: &Training) -> Option<Gram> {
+        training.gram.clone().or_else(|| Some(self.products.as_ref()?.objective(&training.sample)))
     }
 
     /// `factors`, but infinite for the columns that screening or an estimated error rules out of

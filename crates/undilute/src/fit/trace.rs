@@ -103,9 +103,9 @@ impl<'a> Problem<'a> {
         recipe: &Recipe<'o>,
     ) -> Result<Box<dyn Objective + 'o>> {
         let error = training.error.as_deref().filter(|_| recipe.corrected);
-        Ok(match &self.products {
-            Some(products) if error.is_none() => Box::new(products.objective(&training.sample)),
-            _ => Box::new(Glm::new(&training.sample, recipe.loss, error)?),
+        Ok(match error.is_none().then(|| self.gram(training)).flatten() {
+            Some(gram) => Box::new(gram),
+            None => Box::new(Glm::new(&training.sample, recipe.loss, error)?),
         })
     }
 

@@ -1,7 +1,5 @@
 //! The one cross-validation routine, and the rules that read its curve.
 
-use std::collections::HashMap;
-
 use glm_loss::{Evaluation, Loss};
 use optim::ErrorCovariance;
 use rayon::prelude::*;
@@ -80,7 +78,8 @@ struct HeldOut<'a> {
     rows: &'a [usize],
     loss: &'a dyn Loss,
     error: Option<std::borrow::Cow<'a, ErrorCovariance>>,
-    columns: HashMap<usize, Vec<f64>>,
+    /// Empty until gathered.
+    columns: Vec<Vec<f64>>,
 }
 
 impl<'a> HeldOut<'a> {
@@ -91,7 +90,13 @@ impl<'a> HeldOut<'a> {
             rows.iter().for_each(|&row| counted[row] = problem.sample.weights()[row] > 0.0);
             noise.among(&counted)
         });
-        Self { problem, rows, loss: recipe.loss, error, columns: HashMap::new() }
+        Self {
+            problem,
+            rows,
+            loss: recipe.loss,
+            error,
+            columns: vec![Vec::new(); problem.factors.len()],
+        }
     }
 
     /// The mean deviance at each point, for as long as it is of a size that can be squared.
@@ -106,8 +111,10 @@ impl<'a> HeldOut<'a> {
             let mut eta =
                 Vec::from_iter(offset.iter().map(|offset| offset + coefficients.intercept));
             for &(column, beta) in &coefficients.terms {
-                let gather = || rows.iter().map(|&row| sample.design().get(row, column)).collect();
-                let values = self.columns.entry(column).or_insert_with(gather);
+                let values = &mut self.columns[column];
+                if values.is_empty() {
+                    values.extend(rows.iter().map(|&row| sample.design().get(row, column)));
+                }
                 eta.iter_mut().zip(values).for_each(|(eta, value)| *eta += beta * *value);
             }
             let all_rows = sample.design().rows();

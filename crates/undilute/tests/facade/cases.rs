@@ -65,6 +65,7 @@ fn a_constant_response_gives_the_intercept_alone() {
         json!({ "penalty": "adaptive" }),
         json!({ "solver": "lars" }),
         json!({ "tune": "ebic" }),
+        json!({ "lambda": [1, 0] }),
         noisy,
     ] {
         let found = fit(&constant, settings).coefficients;
