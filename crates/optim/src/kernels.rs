@@ -96,6 +96,13 @@ kernel! {
 }
 
 kernel! {
+    /// `out += scale·a·b`, entry by entry.
+    fn add_products<'a>(_simd: S, out: &'a mut [f64], scale: f64, a: &'a [f64], b: &'a [f64]) -> () {
+        out.iter_mut().zip(a).zip(b).for_each(|((out, a), b)| *out += scale * a * b);
+    }
+}
+
+kernel! {
     /// `out += Σ scale·column[first_row..]`.
     fn combine<'a>(
         simd: S,

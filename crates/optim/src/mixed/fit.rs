@@ -3,6 +3,7 @@
 use super::likelihood::{Likelihood, Profile};
 use super::ratio::Ratio;
 use super::search::maximise;
+use super::sums::Sums;
 use super::{Criterion, MixedError, MixedModel, MixedSummary, summary};
 use crate::Coefficients;
 
@@ -34,28 +35,14 @@ impl MixedModel<'_> {
         criterion: Criterion,
         start: Option<&[f64]>,
     ) -> Result<MixedFit, MixedError> {
-        let (sample, ones) = (self.sample, self.sample.design.covariates());
-        self.check_columns(covariates, ones)?;
-        let start = match start {
-            Some(nuisance) => self.unpack_ratio(nuisance)?,
-            None => Ratio::identity(self.groups.effects()),
-        };
-        let intercept = (sample.inverse_scale(ones) > 0.0).then_some(ones);
-        let columns = Vec::from_iter(intercept.into_iter().chain(covariates.iter().copied()));
-
-        // The intercept absorbs any origin, and one within the data saves digits.
-        let mut response = sample.response_less_offset();
-        let first = sample.weights.iter().position(|&weight| weight > 0.0);
-        let origin = intercept.and(first).map_or(0.0, |row| response[row]);
-        response.iter_mut().for_each(|value| *value -= origin);
-        let mut likelihood = Likelihood::new(self, &columns, criterion)?;
-        likelihood.set_response(response);
-        let (best, _) = maximise(&likelihood, start, TOLERANCE)?;
+        let (sample, columns) = (self.sample, self.with_intercept(covariates)?);
+        let (sums, origin) = self.read_rows(&columns);
+        let best = self.maximum(&columns, sums, criterion, start)?;
 
         // The whitened response is a multiple of the residual y − Xβ.
         let (last, residual) = (columns.len(), best.whitener.row(columns.len()));
         let mut beta = Vec::from_iter(residual[..last].iter().map(|part| -part / residual[last]));
-        if intercept.is_some() {
+        if sample.has_intercept() {
             beta[0] += origin;
         }
         let nuisance = summary::pack(&best);
@@ -65,6 +52,54 @@ impl MixedModel<'_> {
             summary: self.summarise(&columns, &beta, &nuisance)?,
             nuisance,
         })
+    }
+
+    /// The log-likelihood of [`fit`](Self::fit), which a model [with products](Self::with_products)
+    /// finds without reading the rows.
+    pub fn fitted_log_likelihood(
+        &self,
+        covariates: &[usize],
+        criterion: Criterion,
+        start: Option<&[f64]>,
+    ) -> Result<f64, MixedError> {
+        let columns = self.with_intercept(covariates)?;
+        let sums = match &self.condensed {
+            Some(condensed) => Sums::from_condensed(condensed, &columns),
+            None => self.read_rows(&columns).0,
+        };
+        Ok(-0.5 * self.maximum(&columns, sums, criterion, start)?.deviance)
+    }
+
+    fn with_intercept(&self, covariates: &[usize]) -> Result<Vec<usize>, MixedError> {
+        let ones = self.sample.design.covariates();
+        self.check_columns(covariates, ones)?;
+        let intercept = self.sample.has_intercept().then_some(ones);
+        Ok(intercept.into_iter().chain(covariates.iter().copied()).collect())
+    }
+
+    /// The sums, and the origin from which they measure the response. The intercept absorbs any
+    /// origin, and one within the data saves digits.
+    fn read_rows(&self, columns: &[usize]) -> (Sums<'_>, f64) {
+        let mut response = self.sample.response_less_offset();
+        let first = self.sample.weights.iter().position(|&weight| weight > 0.0);
+        let origin = first.filter(|_| self.sample.has_intercept()).map_or(0.0, |row| response[row]);
+        response.iter_mut().for_each(|value| *value -= origin);
+        (Sums::from_rows(self, columns, &response), origin)
+    }
+
+    fn maximum(
+        &self,
+        columns: &[usize],
+        sums: Sums,
+        criterion: Criterion,
+        start: Option<&[f64]>,
+    ) -> Result<Profile, MixedError> {
+        let start = sums.blocks.covariance(match start {
+            Some(nuisance) => self.unpack_ratio(nuisance)?,
+            None => Ratio::identity(sums.blocks.effects()),
+        })?;
+        let likelihood = Likelihood::new(self.sample, columns, sums, criterion)?;
+        Ok(maximise(&likelihood, start, TOLERANCE)?.0)
     }
 
     /// The coefficients' covariance is σ²·WᵀW, where W is their block of the whitener.

@@ -2,217 +2,167 @@
 //!
 //! With `Z = QR` for a group, `V⁻¹ = (I − QQᵀ) + Q·M⁻¹·Qᵀ` where `M = I + RDRᵀ` has one row for
 //! each random effect. So a vector matters only through its *coordinates* `Qᵀv` and what is left
-//! *within* the group, and no sum of squares is found by cancellation.
+//! *within* the group.
 
-use std::ops::Range;
-
-use super::matrix::{Matrix, add_scaled, dot};
+use super::blocks::Blocks;
+use super::matrix::{Matrix, add_scaled};
+use super::stack::Stack;
 use super::{MixedError, RandomEffects};
 
-/// Groups with the same R, which share all work on M. Without slopes: those of one size.
+/// The groups of a sample, each in the slot of its number. One with no row in it has an R of zero.
 #[derive(Debug)]
-pub(super) struct Pattern {
-    pub factor: Matrix,
-    pub slots: Range<usize>,
-}
-
-/// The groups that have rows in a sample. Each has a slot, and a vector of coordinates holds the
-/// first effect of every slot, then the second, and so on.
-#[derive(Debug)]
-pub(super) struct Groups {
-    pub patterns: Vec<Pattern>,
-    /// The caller's number for the group in each slot.
-    pub labels: Vec<usize>,
-    /// How many rows are in the sample.
-    pub rows: usize,
+pub(super) struct Groups<'a> {
+    pub blocks: Blocks,
     /// How many dimensions no random effect reaches.
     pub within_dimensions: usize,
     /// Turns standardised random effects into the caller's.
     pub to_caller: Matrix,
-    slot_of_row: Vec<usize>,
+    group_of_row: &'a [usize],
     /// Q for all groups, a row for each effect. It is zero for the rows left out.
     basis: Matrix,
 }
 
-impl Groups {
-    /// Factorises each group's random-effects design over the `used` rows.
-    pub fn new(effects: &RandomEffects, mut used: Vec<usize>) -> Result<Self, MixedError> {
+impl<'a> Groups<'a> {
+    /// Factorises each group's random-effects design over the rows of positive weight.
+    pub fn new(effects: &RandomEffects<'a>, weights: &[f64]) -> Result<Self, MixedError> {
         let (group_of_row, size) = (effects.group_of_row, effects.per_group());
-        used.sort_by_key(|&row| group_of_row[row]);
-        let members = Vec::from_iter(used.chunk_by(|&a, &b| group_of_row[a] == group_of_row[b]));
-        if members.len() < 2 {
+        let used = Vec::from_iter(weights.iter().map(|&weight| f64::from(weight > 0.0)));
+        let mut sizes = vec![0.0; effects.groups()];
+        add_by_group(&mut sizes, group_of_row, used.iter().copied());
+        let groups = sizes.iter().filter(|size| **size > 0.0).count();
+        if groups < 2 {
             return Err(MixedError::TooFewGroups);
         }
-        let (design, to_caller) = standardise(effects, &used)?;
+        let rows = sizes.iter().sum::<f64>() as usize;
+        let (mut basis, to_caller) = standardise(effects, used, rows)?;
+        let factors = orthonormalise(&mut basis, group_of_row, sizes.len());
 
-        let mut basis = Matrix::zeros(size, group_of_row.len());
-        let mut ranks = vec![0; size];
-        let mut factored = Vec::with_capacity(members.len());
-        let mut start = 0;
-        for rows in members {
-            let mut own = Matrix::from_fn(size, rows.len(), |e, i| design[(e, start + i)]);
-            let factor = orthonormalise(&mut own);
-            for (e, values) in own.rows().enumerate() {
-                rows.iter().zip(values).for_each(|(&row, &value)| basis[(e, row)] = value);
-                ranks[e] += usize::from(factor[(e, e)] > 0.0);
-            }
-            factored.push((factor, rows));
-            start += rows.len();
-        }
-        let within_dimensions = used.len().saturating_sub(ranks.iter().sum());
+        let rank = |e: usize| factors.entry(e, e).iter().filter(|length| **length > 0.0).count();
+        let within_dimensions = rows.saturating_sub((0..size).map(rank).sum());
         if within_dimensions == 0 {
             return Err(MixedError::GroupsTooSmall { effects: size });
         }
-        if let Some(slope) = ranks[1..].iter().position(|&rank| rank == 0) {
+        if let Some(slope) = (1..size).position(|e| rank(e) == 0) {
             return Err(MixedError::RedundantSlope { slope });
         }
+        let counts = sizes.iter().map(|&size| size.min(1.0)).collect();
+        let blocks = Blocks { factors, counts, groups, rows };
+        Ok(Self { blocks, within_dimensions, to_caller, group_of_row, basis })
+    }
 
-        let bits = |value: &f64| value.to_bits();
-        factored.sort_by(|a, b| a.0.values.iter().map(bits).cmp(b.0.values.iter().map(bits)));
-        let mut patterns: Vec<Pattern> = Vec::new();
-        let (mut labels, mut slot_of_row) = (Vec::new(), vec![0; group_of_row.len()]);
-        for (slot, (factor, rows)) in factored.into_iter().enumerate() {
-            match patterns.last_mut() {
-                Some(last) if last.factor == factor => last.slots.end += 1,
-                _ => patterns.push(Pattern { factor, slots: slot..slot + 1 }),
-            }
-            labels.push(group_of_row[rows[0]]);
-            rows.iter().for_each(|&row| slot_of_row[row] = slot);
+    /// Coordinates of zero for some vectors.
+    pub fn zeros(&self, vectors: usize) -> Stack {
+        Stack::zeros(self.blocks.effects(), vectors, self.blocks.counts.len())
+    }
+
+    /// Adds `Qᵀ·vector` to one column of coordinates.
+    pub fn project(&self, vector: impl Iterator<Item = f64> + Clone, coordinates: &mut [f64]) {
+        for (out, basis) in coordinates.chunks_mut(self.blocks.counts.len()).zip(self.basis.rows())
+        {
+            let products = basis.iter().zip(vector.clone()).map(|(basis, value)| basis * value);
+            add_by_group(out, self.group_of_row, products);
         }
-        let rows = used.len();
-        Ok(Self { patterns, labels, rows, within_dimensions, to_caller, slot_of_row, basis })
     }
 
-    /// The number of groups.
-    pub fn count(&self) -> usize {
-        self.labels.len()
-    }
-
-    /// The number of random effects in each.
-    pub fn effects(&self) -> usize {
-        self.basis.height
-    }
-
-    /// Where one effect of a pattern's groups lies in a vector of coordinates.
-    pub fn span(&self, pattern: &Pattern, effect: usize) -> Range<usize> {
-        let start = effect * self.count();
-        start + pattern.slots.start..start + pattern.slots.end
-    }
-
-    /// `Qᵀ·vector`, as a single row.
-    pub fn coordinates(&self, vector: &[f64]) -> Matrix {
-        let mut coordinates = Matrix::zeros(1, self.effects() * self.count());
-        for (out, basis) in coordinates.values.chunks_mut(self.count()).zip(self.basis.rows()) {
-            for ((&slot, basis), value) in self.slot_of_row.iter().zip(basis).zip(vector) {
-                out[slot] += basis * value;
-            }
-        }
+    /// `Qᵀ·vector`.
+    pub fn coordinates(&self, vector: &[f64]) -> Stack {
+        let mut coordinates = self.zeros(1);
+        self.project(vector.iter().copied(), &mut coordinates.columns.values);
         coordinates
     }
 
-    /// Takes `Q·coordinates` from `vector`.
-    pub fn subtract(&self, coordinates: &Matrix, vector: &mut [f64]) {
-        for (amounts, basis) in coordinates.values.chunks(self.count()).zip(self.basis.rows()) {
-            for ((&slot, basis), value) in self.slot_of_row.iter().zip(basis).zip(&mut *vector) {
-                *value -= basis * amounts[slot];
-            }
+    /// Takes from `vector` Q times one column of coordinates.
+    pub fn subtract(&self, coordinates: &[f64], vector: &mut [f64]) {
+        for (amounts, basis) in coordinates.chunks(self.blocks.counts.len()).zip(self.basis.rows())
+        {
+            subtract_by_group(vector, self.group_of_row, amounts, basis);
         }
     }
 
-    /// Leaves in `vector` its part within groups, zero outside the sample, and returns its
-    /// coordinates.
-    pub fn split(&self, vector: &mut [f64]) -> Matrix {
+    /// Leaves in `vector` its part within groups, zero outside the sample, and its coordinates in
+    /// a column that was zero.
+    pub fn split(&self, vector: &mut [f64], coordinates: &mut [f64]) {
         for (value, &intercept) in vector.iter_mut().zip(self.basis.row(0)) {
             *value = if intercept == 0.0 { 0.0 } else { *value };
         }
-        let coordinates = self.coordinates(vector);
-        self.subtract(&coordinates, vector);
-        coordinates
-    }
-
-    /// Multiplies each group's coordinates, in every row, by the matrix for its pattern.
-    pub fn transform(&self, matrices: &[Matrix], coordinates: &Matrix) -> Matrix {
-        let mut result = Matrix::zeros(coordinates.height, coordinates.width);
-        for (out, from) in result.values.chunks_mut(coordinates.width).zip(coordinates.rows()) {
-            for (pattern, matrix) in self.patterns.iter().zip(matrices) {
-                for i in 0..self.effects() {
-                    let out = &mut out[self.span(pattern, i)];
-                    for (j, &scale) in matrix.row(i).iter().enumerate() {
-                        add_scaled(out, scale, &from[self.span(pattern, j)]);
-                    }
-                }
-            }
-        }
-        result
-    }
-
-    /// `M⁻¹` for each pattern and `log|V|`, where D is `root·rootᵀ`.
-    pub fn precisions(&self, root: &Matrix) -> Result<(Vec<Matrix>, f64), MixedError> {
-        let mut precisions = Vec::with_capacity(self.patterns.len());
-        let mut log_determinant = 0.0;
-        for Pattern { factor, slots } in &self.patterns {
-            let spread = factor.times(root);
-            let mut covariance = spread.times_transposed(&spread);
-            (0..self.effects()).for_each(|e| covariance[(e, e)] += 1.0);
-            // This fails only if the noise is lost in the rounding of the random effects.
-            let whitener = covariance.whitener(0.0).map_err(|_| MixedError::PerfectFit)?;
-            let diagonal: f64 = (0..self.effects()).map(|e| whitener[(e, e)]).product();
-            log_determinant -= 2.0 * slots.len() as f64 * diagonal.ln();
-            precisions.push(whitener.transposed().times(&whitener));
-        }
-        Ok((precisions, log_determinant))
-    }
-
-    /// `RᵀM⁻¹` for each pattern, which takes a vector's coordinates to `ZᵀV⁻¹` times it.
-    pub fn loadings(&self, precisions: &[Matrix]) -> Vec<Matrix> {
-        let loading =
-            |(pattern, precision): (&Pattern, _)| pattern.factor.transposed().times(precision);
-        self.patterns.iter().zip(precisions).map(loading).collect()
+        self.project(vector.iter().copied(), coordinates);
+        self.subtract(coordinates, vector);
     }
 }
 
-/// The intercept and slopes over the `used` rows, made uncorrelated with a mean square of one so
-/// that their units cannot matter, and the matrix that takes their effects to the caller's units.
-fn standardise(effects: &RandomEffects, used: &[usize]) -> Result<(Matrix, Matrix), MixedError> {
-    let (size, rows) = (effects.per_group(), used.len() as f64);
-    let mut design = Matrix::from_fn(size, used.len(), |_, _| 1.0);
+fn add_by_group(sums: &mut [f64], group_of_row: &[usize], values: impl Iterator<Item = f64>) {
+    group_of_row.iter().zip(values).for_each(|(&group, value)| sums[group] += value);
+}
+
+/// Takes from each row its entry of `direction` times its group's amount.
+fn subtract_by_group(
+    vector: &mut [f64],
+    group_of_row: &[usize],
+    amounts: &[f64],
+    direction: &[f64],
+) {
+    for ((value, &group), direction) in vector.iter_mut().zip(group_of_row).zip(direction) {
+        *value -= direction * amounts[group];
+    }
+}
+
+/// The intercept and slopes over the rows where `used` is 1, made uncorrelated with a mean square
+/// of one so that their units cannot matter, and the matrix that takes their effects to the
+/// caller's units.
+fn standardise(
+    effects: &RandomEffects,
+    used: Vec<f64>,
+    rows: usize,
+) -> Result<(Matrix, Matrix), MixedError> {
+    let (size, first) = (effects.per_group(), used.iter().position(|&used| used > 0.0));
+    let mut design = Matrix { height: size, width: used.len(), values: used };
+    design.values.resize(size * design.width, 0.0);
     let mut shift = Matrix::identity(size);
-    for (e, slope) in (1..).zip(&effects.slopes) {
+    let (used, slopes) = design.values.split_at_mut(design.width);
+    for (e, (out, slope)) in (1..).zip(slopes.chunks_mut(used.len()).zip(&effects.slopes)) {
         // Measuring from one of its own values makes a constant slope exactly zero.
-        let origin = slope[used[0]];
-        design.row_mut(e).iter_mut().zip(used).for_each(|(z, &row)| *z = slope[row] - origin);
+        let origin = first.map_or(0.0, |row| slope[row]);
+        for ((out, value), used) in out.iter_mut().zip(*slope).zip(&*used) {
+            *out = used * (value - origin);
+        }
         shift[(e, 0)] = -origin;
     }
     let mean_products =
-        Matrix::zeros(size, size).plus(1.0 / rows, &design.times_transposed(&design));
+        Matrix::zeros(size, size).plus(1.0 / rows as f64, &design.times_transposed(&design));
     let whitener =
         mean_products.whitener(1e-12).map_err(|e| MixedError::RedundantSlope { slope: e - 1 })?;
     Ok((whitener.times(&design), whitener.times(&shift).transposed()))
 }
 
-/// Turns the rows of Zᵀ into those of Qᵀ by Gram–Schmidt, and returns R. A row that adds no
-/// direction becomes zero.
-fn orthonormalise(vectors: &mut Matrix) -> Matrix {
-    let mut factor = Matrix::zeros(vectors.height, vectors.height);
+/// Turns the rows of Zᵀ into those of Qᵀ by Gram–Schmidt within every group, and returns each R.
+/// Where an effect adds no direction to a group, it becomes zero.
+fn orthonormalise(vectors: &mut Matrix, group_of_row: &[usize], groups: usize) -> Stack {
+    let products = |a: &[f64], b: &[f64]| {
+        let mut sums = vec![0.0; groups];
+        add_by_group(&mut sums, group_of_row, a.iter().zip(b).map(|(a, b)| a * b));
+        sums
+    };
+    let mut factors = Stack::zeros(vectors.height, vectors.height, groups);
     for j in 0..vectors.height {
         let (done, rest) = vectors.values.split_at_mut(j * vectors.width);
         let vector = &mut rest[..vectors.width];
-        let length = dot(vector, vector).sqrt();
+        let before = products(vector, vector);
         // The second pass restores the orthogonality that rounding takes from the first.
         for _ in 0..2 {
             for (i, earlier) in done.chunks(vectors.width).enumerate() {
-                let overlap = dot(earlier, vector);
-                add_scaled(vector, -overlap, earlier);
-                factor[(i, j)] += overlap;
+                let overlaps = products(earlier, vector);
+                subtract_by_group(vector, group_of_row, &overlaps, earlier);
+                add_scaled(factors.entry_mut(i, j), 1.0, &overlaps);
             }
         }
-        let left = dot(vector, vector).sqrt();
-        if left > 1e-10 * length.max(1.0) {
-            vector.iter_mut().for_each(|value| *value /= left);
-            factor[(j, j)] = left;
-        } else {
-            vector.fill(0.0);
+        let mut scales = products(vector, vector);
+        for ((scale, length), before) in scales.iter_mut().zip(factors.entry_mut(j, j)).zip(before)
+        {
+            let is_new = *scale > 1e-20 * before.max(1.0);
+            (*length, *scale) =
+                if is_new { (scale.sqrt(), scale.sqrt().recip()) } else { (0.0, 0.0) };
         }
+        vector.iter_mut().zip(group_of_row).for_each(|(value, &group)| *value *= scales[group]);
     }
-    factor
+    factors
 }

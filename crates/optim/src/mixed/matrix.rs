@@ -31,7 +31,7 @@ impl IndexMut<(usize, usize)> for Matrix {
 
 impl Matrix {
     pub fn zeros(height: usize, width: usize) -> Self {
-        Self::from_fn(height, width, |_, _| 0.0)
+        Self { height, width, values: vec![0.0; height * width] }
     }
 
     pub fn identity(size: usize) -> Self {
@@ -84,9 +84,17 @@ impl Matrix {
         if self.width < SHORT || self.height < 3 {
             return Self::from_fn(self.height, other.height, |i, j| dot(self.row(i), other.row(j)));
         }
-        let mut product = Self::zeros(self.height, other.height);
-        let (left, right) = (Vec::from_iter(self.rows()), Vec::from_iter(other.rows()));
-        kernels::products(&left, &right, &mut product.values);
+        Self::products(self.rows(), other.rows())
+    }
+
+    /// The product of each `left` vector with each `right` one.
+    pub fn products<'v>(
+        left: impl Iterator<Item = &'v [f64]>,
+        right: impl Iterator<Item = &'v [f64]>,
+    ) -> Self {
+        let (left, right) = (Vec::from_iter(left), Vec::from_iter(right));
+        let mut product = Self::zeros(left.len(), right.len());
+        kernels::parallel_products(&left, &right, &mut product.values);
         product
     }
 

@@ -1,5 +1,7 @@
 //! Linear mixed models with one grouping factor, with or without a penalty on the fixed effects.
 
+mod blocks;
+mod condensed;
 mod effects;
 mod error;
 mod fit;
@@ -8,11 +10,15 @@ mod likelihood;
 mod matrix;
 mod objective;
 mod ratio;
+mod residual;
 mod search;
+mod stack;
 mod summary;
+mod sums;
 
-use crate::Sample;
 use crate::error::{check_length, check_values};
+use crate::{CrossProducts, Sample};
+use condensed::Condensed;
 pub use effects::RandomEffects;
 use effects::safe_to_square;
 pub use error::MixedError;
@@ -56,23 +62,31 @@ pub enum Criterion {
 #[derive(Debug)]
 pub struct MixedModel<'a> {
     sample: &'a Sample<'a>,
-    groups: Groups,
-    /// The caller's number of groups, with those that have no row in the sample.
-    group_count: usize,
+    groups: Groups<'a>,
+    condensed: Option<Condensed>,
 }
 
 impl<'a> MixedModel<'a> {
     /// Groups the rows of `sample`, whose weights must be equal or zero.
-    pub fn new(sample: &'a Sample, effects: &RandomEffects) -> Result<Self, MixedError> {
+    pub fn new(sample: &'a Sample, effects: &RandomEffects<'a>) -> Result<Self, MixedError> {
         let (rows, weights) = (sample.design.rows(), &sample.weights);
         check_length("the grouping", effects.group_of_row.len(), rows)?;
         check_values("the response", sample.response, safe_to_square)?;
         check_values("the offset", sample.offset.unwrap_or_default(), safe_to_square)?;
-        let used = Vec::from_iter((0..rows).filter(|&row| weights[row] > 0.0));
-        if let Some(&row) = used.iter().find(|&&row| weights[row] != weights[used[0]]) {
+        let first = weights.iter().find(|weight| **weight > 0.0);
+        if let Some(row) = weights.iter().position(|weight| *weight > 0.0 && Some(weight) != first)
+        {
             return Err(MixedError::UnequalWeights { row });
         }
-        Ok(Self { sample, groups: Groups::new(effects, used)?, group_count: effects.groups() })
+        Ok(Self { sample, groups: Groups::new(effects, weights)?, condensed: None })
+    }
+
+    /// Reads the rows once more, after which paths work from sums alone. That pays where the rows
+    /// far outnumber the columns. `products` are of this sample, or of one of which it is a fold.
+    #[must_use]
+    pub fn with_products(self, products: &CrossProducts) -> Self {
+        let condensed = Condensed::new(self.sample, &self.groups, products.objective(self.sample));
+        Self { condensed: Some(condensed), ..self }
     }
 
     fn check_columns(&self, columns: &[usize], limit: usize) -> Result<(), MixedError> {

@@ -1,12 +1,15 @@
 //! Generalised least squares as an objective, alternating with the likelihood of the variances.
 
+use super::blocks::Covariance;
 use super::likelihood::Likelihood;
 use super::matrix::{Matrix, dot};
 use super::ratio::Ratio;
+use super::residual::{InRows, InSums, Residual};
 use super::search::maximise;
+use super::stack::Stack;
+use super::sums::Sums;
 use super::{Criterion, MixedError, MixedModel, summary};
 use crate::error::check_length;
-use crate::kernels::{add_scaled, weigh};
 use crate::{Objective, PenaltyWeights, Shape, Stop};
 
 /// `(y − Xβ)ᵀV⁻¹(y − Xβ)/2n`, where V maximises the likelihood at each point of a path.
@@ -16,24 +19,23 @@ use crate::{Objective, PenaltyWeights, Shape, Stop};
 ///
 /// See [`MixedModel`] for an example.
 pub struct Mixed<'a> {
-    model: &'a MixedModel<'a>,
     likelihood: Likelihood<'a>,
+    dimension: usize,
     unit: f64,
     can_interpolate: bool,
 
-    ratio: Ratio,
-    /// `I − M⁻¹` for each pattern: how much of a residual's coordinates the random effects take.
-    shrinkage: Vec<Matrix>,
-    frozen: Vec<Matrix>,
+    covariance: Covariance,
+    shrinkage: Stack,
+    frozen: Stack,
     /// The trace of V⁻¹.
     degrees: f64,
     nuisance: Vec<f64>,
     relaxation: Relaxation,
 
+    residual: Box<dyn Residual + 'a>,
+    mean_square: f64,
+    coordinates: Stack,
     non_zeros: usize,
-    /// `Xβ − y`, and V⁻¹/n times it.
-    residual: Vec<f64>,
-    slope: Vec<f64>,
 }
 
 impl<'a> Mixed<'a> {
@@ -53,66 +55,76 @@ impl<'a> Mixed<'a> {
         let intercept_first = [weights.len() - 1].into_iter().chain(0..weights.len() - 1);
         let integrated = Vec::from_iter(intercept_first.filter(integrated));
         let candidates = l1_weights.iter().filter(|weight| weight.is_finite()).count();
-        let mut objective = Self {
-            model,
-            likelihood: Likelihood::new(model, &integrated, criterion)?,
-            unit: sample.response_scale(),
+        let (mut sums, residual): (_, Box<dyn Residual>) = match &model.condensed {
+            Some(condensed) => {
+                (Sums::from_condensed(condensed, &integrated), Box::new(InSums::new(condensed)))
+            }
+            None => {
+                let response = sample.response_less_offset();
+                (Sums::from_rows(model, &integrated, &response), Box::new(InRows::new(model)))
+            }
+        };
+        let (blocks, unit) = (sums.blocks, sample.response_scale());
+        // The residual's part within groups will be a difference of sums up to this size.
+        let cancelled = &mut sums.cancelled[integrated.len()];
+        *cancelled = cancelled.max(blocks.rows as f64 * unit * unit);
+        let covariance = blocks.covariance(Ratio::identity(blocks.effects()))?;
+        let shrinkage = covariance.shrinkage();
+        Ok(Self {
+            coordinates: sums.coordinates.select(&[integrated.len()]),
+            likelihood: Likelihood::new(sample, &integrated, sums, criterion)?,
+            dimension: weights.len(),
+            unit,
             can_interpolate: candidates >= groups.within_dimensions,
-            ratio: Ratio::identity(groups.effects()),
-            shrinkage: Vec::new(),
-            frozen: Vec::new(),
-            degrees: 0.0,
+            covariance,
+            degrees: blocks.rows as f64 - shrinkage.trace(&blocks.counts),
+            frozen: shrinkage.clone(),
+            shrinkage,
             nuisance: Vec::new(),
             relaxation: Relaxation::default(),
+            residual,
+            mean_square: 0.0,
             non_zeros: 0,
-            residual: vec![0.0; sample.design.rows()],
-            slope: vec![0.0; sample.design.rows()],
-        };
-        objective.set_ratio(Ratio::identity(groups.effects()))?;
-        objective.freeze_hessian();
-        Ok(objective)
+        })
     }
 
-    fn set_ratio(&mut self, ratio: Ratio) -> Result<(), MixedError> {
-        let (groups, size) = (&self.model.groups, self.model.groups.effects());
-        let (precisions, _) = groups.precisions(&ratio.root())?;
-        self.shrinkage = precisions.iter().map(|m| Matrix::identity(size).plus(-1.0, m)).collect();
-        self.degrees = groups.rows as f64;
-        for (pattern, shrinkage) in groups.patterns.iter().zip(&self.shrinkage) {
-            let trace: f64 = (0..size).map(|e| shrinkage[(e, e)]).sum();
-            self.degrees -= pattern.slots.len() as f64 * trace;
-        }
-        self.ratio = ratio;
-        Ok(())
+    fn rows(&self) -> f64 {
+        self.likelihood.sums.blocks.rows as f64
     }
 
-    fn reestimate(&mut self, tolerance: f64) -> Result<bool, MixedError> {
-        self.likelihood.set_response(self.residual.clone());
-        let (best, moved) = maximise(&self.likelihood, self.ratio.clone(), tolerance)?;
-        if best.residual_variance.sqrt() < 1e-7 * self.unit {
-            return Err(MixedError::PerfectFit);
+    /// Weighs the current residual by the current V⁻¹, and returns the value.
+    fn weigh(&mut self) -> f64 {
+        let taken = self.shrinkage.times(&self.coordinates);
+        let between = dot(&taken.columns.values, &self.coordinates.columns.values);
+        self.residual.shrink(taken);
+        0.5 * (self.mean_square - between / self.rows())
+    }
+
+    fn reestimate(&mut self, tolerance: f64) -> Result<Option<f64>, MixedError> {
+        let (integrated, blocks) = (self.likelihood.columns(), self.likelihood.sums.blocks);
+        let mut means = vec![0.0; integrated.len()];
+        if !integrated.is_empty() {
+            self.residual.plain_gradient(integrated, &mut means);
         }
-        if moved {
-            let next = self.relaxation.next(&self.ratio, best.ratio);
-            self.set_ratio(next)?;
-        } else {
+        means.push(self.mean_square);
+        self.likelihood.sums.set_response(&means, &self.coordinates);
+        let (best, moved) = maximise(&self.likelihood, self.covariance.clone(), tolerance)?;
+        if !moved {
             self.relaxation.settle();
             self.nuisance = summary::pack(&best);
+            return Ok(None);
         }
-        Ok(moved)
+        let next = self.relaxation.next(&self.covariance.ratio, best.covariance.ratio);
+        self.covariance = blocks.covariance(next)?;
+        self.shrinkage = self.covariance.shrinkage();
+        self.degrees = self.rows() - self.shrinkage.trace(&blocks.counts);
+        Ok(Some(self.weigh()))
     }
-}
-
-/// Replaces `vector` with `V⁻¹·vector/n`.
-fn decorrelate(model: &MixedModel, shrinkage: &[Matrix], vector: &mut [f64]) {
-    let groups = &model.groups;
-    groups.subtract(&groups.transform(shrinkage, &groups.coordinates(vector)), vector);
-    weigh(vector, &model.sample.weights);
 }
 
 impl Objective for Mixed<'_> {
     fn dimension(&self) -> usize {
-        self.model.sample.design.covariates() + 1
+        self.dimension
     }
 
     fn shape(&self) -> Shape {
@@ -124,31 +136,28 @@ impl Objective for Mixed<'_> {
     }
 
     fn cost_per_column(&self) -> usize {
-        self.model.sample.design.entries_per_column()
+        self.residual.cost_per_column()
     }
 
     fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> f64 {
         self.non_zeros = beta.iter().filter(|beta| **beta != 0.0).count();
-        self.model.sample.predict(columns, beta, &mut self.residual);
-        add_scaled(&mut self.residual, -1.0, self.model.sample.response);
-        self.slope.copy_from_slice(&self.residual);
-        decorrelate(self.model, &self.shrinkage, &mut self.slope);
-        0.5 * dot(&self.residual, &self.slope)
+        (self.mean_square, self.coordinates) = self.residual.move_to(columns, beta);
+        self.weigh()
     }
 
     fn gradient(&self, columns: &[usize], out: &mut [f64]) {
-        self.model.sample.correlate(columns, &[&self.slope], out);
+        self.residual.gradient(columns, out);
     }
 
     fn suspects(&self, level: f64, weights: &[f64]) -> Vec<usize> {
-        self.model.sample.suspects(&self.slope, level, weights)
+        self.residual.suspects(level, weights)
     }
 
     fn curvature(&self) -> f64 {
-        self.degrees / self.model.groups.rows as f64
+        self.degrees / self.rows()
     }
 
-    fn update_nuisance(&mut self, tolerance: f64) -> Result<bool, Stop> {
+    fn update_nuisance(&mut self, tolerance: f64) -> Result<Option<f64>, Stop> {
         if self.can_interpolate && self.non_zeros as f64 > (0.5 * self.degrees).max(1.0) {
             return Err(Stop::Collapsed);
         }
@@ -167,10 +176,7 @@ impl Objective for Mixed<'_> {
     }
 
     fn hessian(&self, left: &[usize], right: &[usize], out: &mut [f64]) {
-        let sample = self.model.sample;
-        let mut vectors = Vec::from_iter(right.iter().map(|&column| sample.column(column)));
-        vectors.iter_mut().for_each(|vector| decorrelate(self.model, &self.frozen, vector));
-        sample.correlate(left, &Vec::from_iter(vectors.iter().map(Vec::as_slice)), out);
+        self.residual.hessian(&self.frozen, left, right, out);
     }
 }
 

@@ -4,6 +4,7 @@
 //! where a search can then neither arrive exactly nor tell whether to leave.
 
 use super::MixedError;
+use super::blocks::Covariance;
 use super::likelihood::{Derivatives, Likelihood, Profile};
 use super::matrix::{Matrix, dot};
 use super::ratio::Ratio;
@@ -15,20 +16,21 @@ pub(super) const LARGEST_RATIO: f64 = 1e10;
 /// `tolerance`, which is a relative change in the variances.
 pub(super) fn maximise(
     likelihood: &Likelihood,
-    start: Ratio,
+    start: Covariance,
     tolerance: f64,
 ) -> Result<(Profile, bool), MixedError> {
     const STEP_LIMIT: usize = 300;
     let mut profile = likelihood.profile(start)?;
     let mut distance = f64::INFINITY;
     for taken in 0..STEP_LIMIT {
-        if profile.ratio.largest() > LARGEST_RATIO {
+        let ratio = &profile.covariance.ratio;
+        if ratio.largest() > LARGEST_RATIO {
             return Err(MixedError::PerfectFit);
         }
-        let Some(step) = Step::new(&profile.ratio, &likelihood.derivatives(&profile)) else {
+        let Some(step) = Step::new(ratio, &likelihood.derivatives(&profile)) else {
             break;
         };
-        distance = (step.promise.abs() / likelihood.groups.count() as f64).sqrt();
+        distance = (step.promise.abs() / likelihood.sums.blocks.groups as f64).sqrt();
         if distance <= tolerance.max(10.0 * profile.rounding) && !step.meets_boundary {
             return Ok((profile, taken > 0));
         }
@@ -46,13 +48,14 @@ fn backtrack(
     from: &Profile,
     step: &Step,
 ) -> Result<Option<Profile>, MixedError> {
-    let rounding = from.rounding * (likelihood.groups.rows as f64 + from.deviance.abs());
+    let (blocks, ratio) = (likelihood.sums.blocks, &from.covariance.ratio);
+    let rounding = from.rounding * (blocks.rows as f64 + from.deviance.abs());
     // Where the deviance is nearly straight, a full step could pass for a perfect fit.
     let size = dot(&step.change.values, &step.change.values).sqrt();
-    let mut length = (100.0 * (1.0 + from.ratio.largest()) / size).min(1.0);
+    let mut length = (100.0 * (1.0 + ratio.largest()) / size).min(1.0);
     for _ in 0..50 {
-        let trial =
-            likelihood.profile(Ratio::nearest(from.ratio.matrix().plus(length, &step.change)))?;
+        let moved = Ratio::nearest(ratio.matrix().plus(length, &step.change));
+        let trial = likelihood.profile(blocks.covariance(moved)?)?;
         if trial.deviance <= from.deviance + 1e-4 * length * step.promise + rounding {
             return Ok(Some(trial));
         }

@@ -27,8 +27,8 @@ pub struct MixedSummary {
 
 /// The nuisance vector: σ², the log-likelihood, and then D row by row.
 pub(super) fn pack(profile: &Profile) -> Vec<f64> {
-    [&[profile.residual_variance, -0.5 * profile.deviance], &profile.ratio.matrix().values[..]]
-        .concat()
+    let ratio = profile.covariance.ratio.matrix();
+    [&[profile.residual_variance, -0.5 * profile.deviance], &ratio.values[..]].concat()
 }
 
 impl MixedModel<'_> {
@@ -39,13 +39,18 @@ impl MixedModel<'_> {
         self.summarise(&point.columns, &point.beta, &point.nuisance)
     }
 
+    /// The log-likelihood in that description, at no cost.
+    pub fn log_likelihood(&self, point: &Point) -> Result<f64, MixedError> {
+        self.unpack_ratio(&point.nuisance).map(|_| point.nuisance[1])
+    }
+
     pub(super) fn summarise(
         &self,
         columns: &[usize],
         beta: &[f64],
         nuisance: &[f64],
     ) -> Result<MixedSummary, MixedError> {
-        let (groups, size) = (&self.groups, self.groups.effects());
+        let (groups, size) = (&self.groups, self.groups.blocks.effects());
         let ratio = self.unpack_ratio(nuisance)?;
         let (residual_variance, log_likelihood) = (nuisance[0], nuisance[1]);
         let mut excess = vec![0.0; self.sample.design.rows()];
@@ -53,14 +58,12 @@ impl MixedModel<'_> {
         add_scaled(&mut excess, -1.0, self.sample.response);
 
         // The effects are D·ZᵀV⁻¹(y − Xβ).
-        let loadings = groups.loadings(&groups.precisions(&ratio.root())?.0);
-        let scores = groups.transform(&loadings, &groups.coordinates(&excess));
-        let scores = Matrix { height: size, width: groups.count(), ..scores };
-        let by_slot = groups.to_caller.times(&ratio.matrix()).times(&scores);
-        let mut effects = vec![vec![0.0; size]; self.group_count];
-        for (slot, &label) in groups.labels.iter().enumerate() {
-            (0..size).for_each(|e| effects[label][e] -= by_slot[(e, slot)]);
-        }
+        let loadings = groups.blocks.loadings(&groups.blocks.covariance(ratio.clone())?);
+        let scores = loadings.times(&groups.coordinates(&excess));
+        let scores = Matrix { height: size, width: scores.depth, ..scores.columns };
+        let negated = groups.to_caller.times(&ratio.matrix()).times(&scores);
+        let own = |group: usize| (0..size).map(|e| 0.0 - negated[(e, group)]).collect();
+        let effects = (0..negated.width).map(own).collect();
 
         let root = groups.to_caller.times(&ratio.root());
         let scaled = |row: &[f64]| row.iter().map(|value| residual_variance * value).collect();
@@ -71,7 +74,7 @@ impl MixedModel<'_> {
 
     pub(super) fn unpack_ratio(&self, nuisance: &[f64]) -> Result<Ratio, MixedError> {
         const WHAT: &str = "the nuisance vector";
-        let size = self.groups.effects();
+        let size = self.groups.blocks.effects();
         check_length(WHAT, nuisance.len(), 2 + size * size)?;
         check_values(WHAT, nuisance, |_| Ok(()))?;
         let entry = |i: usize, j: usize| nuisance[2 + i.max(j) * size + i.min(j)];

@@ -124,6 +124,13 @@ pub struct Gram {
 }
 
 impl Gram {
+    /// The mean product of two columns, with the response counted as the one after the intercept.
+    pub(crate) fn product(&self, i: usize, k: usize) -> f64 {
+        let of_response = || self.response_products.get(i.min(k)).copied();
+        let of_columns = self.matrix.get(i.max(k)).map(|column| column[i.min(k)]);
+        of_columns.or_else(of_response).unwrap_or(self.response_square)
+    }
+
     /// The least-squares coefficients of some covariates, unless collinearity inflates the variance
     /// of one by more than `most_inflation`. Centred columns leave the intercept apart.
     pub fn solve(&self, columns: &[usize], most_inflation: f64) -> Option<Vec<f64>> {

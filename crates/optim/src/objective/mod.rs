@@ -54,10 +54,10 @@ pub trait Objective: Send {
         false
     }
 
-    /// Re-estimates any parameters besides the coefficients, at the current point. Returns whether
-    /// they were not yet stationary to within `tolerance`, in which case the function has changed.
-    fn update_nuisance(&mut self, _tolerance: f64) -> Result<bool, Stop> {
-        Ok(false)
+    /// Re-estimates any parameters besides the coefficients, at the current point. Unless they
+    /// were stationary to within `tolerance`, the function changes, and this returns its new value.
+    fn update_nuisance(&mut self, _tolerance: f64) -> Result<Option<f64>, Stop> {
+        Ok(None)
     }
 
     /// The current values of those parameters.

@@ -39,10 +39,11 @@ impl Descent {
             }
             let certificate = working.certificate(goal.floor);
             if certificate <= goal.tolerance {
-                if !working.objective.update_nuisance(goal.tolerance)? {
+                let Some(loss) = working.objective.update_nuisance(goal.tolerance)? else {
                     return Ok(certificate);
-                }
-                working.evaluate();
+                };
+                working.loss = loss;
+                working.update_gradient();
                 self.memory.clear();
                 continue;
             }

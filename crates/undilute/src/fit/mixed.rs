@@ -1,10 +1,12 @@
 //! What differs when rows are grouped: the likelihood, and the random effects.
 
 use optim::{
-    Criterion, MixedError, MixedFit, MixedModel, MixedSummary, Point, RandomEffects, Sample,
+    Criterion, CrossProducts, MixedError, MixedFit, MixedModel, MixedSummary, Point, RandomEffects,
+    Sample,
 };
 
 use super::{Findings, Inference, Problem};
+use crate::data::Data;
 use crate::normal::interval_multiplier;
 use crate::{Error, Result};
 
@@ -24,48 +26,72 @@ pub struct RandomPart {
     pub summary: MixedSummary,
 }
 
-/// A problem's mixed model on some of its rows.
-pub(crate) struct Grouped<'a> {
+impl Problem<'_> {
+    /// The likelihood that a mixed model's variances maximise.
+    pub fn criterion(&self) -> Criterion {
+        if self.plan.options.reml { Criterion::Reml } else { Criterion::Ml }
+    }
+
+    /// Puts names in place of the solver's indices.
+    pub fn explain(&self, error: MixedError) -> Error {
+        let options = self.plan.options;
+        match error {
+            MixedError::Collinear { column } => self.no_root(optim::NoRoot::Collinear(column)),
+            MixedError::RedundantSlope { slope } => {
+                let problem = "is constant within every group, or follows the other slopes, so it cannot have a random slope";
+                Error::column(&options.random_slopes[slope], problem)
+            }
+            error => Error::Grouping { column: options.group.clone().unwrap_or_default(), error },
+        }
+    }
+}
+
+/// The mixed model on the rows of `sample`, or `None` if they are not grouped.
+pub(super) fn model<'a>(
+    data: &'a Data,
+    sample: &'a Sample,
+    products: Option<&CrossProducts>,
+) -> Result<Option<MixedModel<'a>>, MixedError> {
+    let Some(subjects) = &data.subjects else { return Ok(None) };
+    let slopes = Vec::from_iter(subjects.slopes.iter().map(Vec::as_slice));
+    let model = MixedModel::new(sample, &RandomEffects::new(&subjects.of_row, &slopes)?)?;
+    Ok(Some(match products {
+        Some(products) => model.with_products(products),
+        None => model,
+    }))
+}
+
+/// A problem's mixed model on all of its rows.
+pub(super) struct Grouped<'a> {
     problem: &'a Problem<'a>,
-    pub model: MixedModel<'a>,
-    pub criterion: Criterion,
+    model: &'a MixedModel<'a>,
 }
 
 impl<'a> Grouped<'a> {
     /// `None` if the rows are not grouped.
-    pub fn new(problem: &'a Problem, sample: &'a Sample) -> Result<Option<Self>> {
-        let Some(subjects) = &problem.data.subjects else { return Ok(None) };
-        let slopes = Vec::from_iter(subjects.slopes.iter().map(Vec::as_slice));
-        let model = RandomEffects::new(&subjects.of_row, &slopes)
-            .and_then(|effects| MixedModel::new(sample, &effects));
-        let criterion = if problem.plan.options.reml { Criterion::Reml } else { Criterion::Ml };
-        Ok(Some(Self {
-            problem,
-            model: model.map_err(|error| explain(problem, error))?,
-            criterion,
-        }))
+    pub fn new(problem: &'a Problem) -> Option<Self> {
+        problem.mixed.as_ref().map(|model| Self { problem, model })
     }
 
-    pub fn checked<T>(&self, result: Result<T, MixedError>) -> Result<T> {
-        result.map_err(|error| explain(self.problem, error))
+    fn checked<T>(&self, result: Result<T, MixedError>) -> Result<T> {
+        result.map_err(|error| self.problem.explain(error))
     }
 
     /// −2 times the log-likelihood of a path's point, or of its set refitted. Sets are compared by
     /// maximum likelihood even under REML, whose value depends on the fixed effects' units.
     pub fn misfit(&self, point: &Point, set: &[usize]) -> Option<f64> {
-        let summary = match self.problem.plan.refit {
-            true => {
-                self.model.fit(set, Criterion::Ml, Some(&point.nuisance)).map(|fit| fit.summary)
-            }
-            false => self.model.summary(point),
+        let log_likelihood = match self.problem.plan.refit {
+            true => self.model.fitted_log_likelihood(set, Criterion::Ml, Some(&point.nuisance)),
+            false => self.model.log_likelihood(point),
         };
-        Some(-2.0 * summary.ok()?.log_likelihood)
+        Some(-2.0 * log_likelihood.ok()?)
     }
 
     /// Reports a path's point, or the refit of its set.
     pub fn report(&self, point: &Point, set: &[usize], findings: &mut Findings) -> Result<()> {
         let summary = if self.problem.plan.refit {
-            let fit = self.checked(self.model.fit(set, self.criterion, Some(&point.nuisance)))?;
+            let fit =
+                self.checked(self.model.fit(set, self.problem.criterion(), Some(&point.nuisance)))?;
             findings.coefficients = fit.coefficients;
             fit.summary
         } else {
@@ -76,7 +102,8 @@ impl<'a> Grouped<'a> {
     }
 
     pub fn unpenalised(&self) -> Result<Findings> {
-        let fit = self.model.fit(&self.problem.unpenalised_columns()?, self.criterion, None);
+        let fit =
+            self.model.fit(&self.problem.unpenalised_columns()?, self.problem.criterion(), None);
         let MixedFit { coefficients, standard_errors, summary, .. } = self.checked(fit)?;
         let inference = self.problem.data.survivors.is_none().then(|| Inference {
             standard_errors,
@@ -106,18 +133,5 @@ impl<'a> Grouped<'a> {
             reml: options.reml,
             summary,
         });
-    }
-}
-
-/// Puts names in place of the solver's indices.
-fn explain(problem: &Problem, error: MixedError) -> Error {
-    let options = problem.plan.options;
-    match error {
-        MixedError::Collinear { column } => problem.no_root(optim::NoRoot::Collinear(column)),
-        MixedError::RedundantSlope { slope } => {
-            let problem = "is constant within every group, or follows the other slopes, so it cannot have a random slope";
-            Error::column(&options.random_slopes[slope], problem)
-        }
-        error => Error::Grouping { column: options.group.clone().unwrap_or_default(), error },
     }
 }

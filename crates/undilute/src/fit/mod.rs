@@ -91,7 +91,7 @@ fn run(table: &Table, response: &str, options: &Options) -> Result<Fit> {
 
     let mut findings = if has_path {
         penalised::fit(&problem)?
-    } else if let Some(grouped) = mixed::Grouped::new(&problem, &sample)? {
+    } else if let Some(grouped) = mixed::Grouped::new(&problem) {
         grouped.unpenalised()?
     } else {
         refit::unpenalised(&problem)?
@@ -131,7 +131,6 @@ fn run(table: &Table, response: &str, options: &Options) -> Result<Fit> {
 fn suits_cross_products(design: &Design, plan: &Plan) -> bool {
     let widest = if plan.options.may_cross_validate() { 3000 } else { 1000 };
     plan.loss.is_least_squares()
-        && plan.options.group.is_none()
         && design.is_dense()
         && design.covariates() <= widest.min(design.rows() / 2)
 }

@@ -41,7 +41,7 @@ pub(super) fn fit(problem: &Problem) -> Result<Findings> {
     if let Some(lasso) = lasso.as_ref().filter(|_| selects) {
         refit::select_then_correct(problem, [&lasso.trace, &trace], &mut findings)?;
     } else {
-        let grouped = Grouped::new(problem, problem.sample)?;
+        let grouped = Grouped::new(problem);
         let chosen = choose(problem, grouped.as_ref(), &mut trace)?;
         let point = &trace.points[chosen];
         (findings.chosen, findings.coefficients) = (Some(chosen), point.coefficients.clone());

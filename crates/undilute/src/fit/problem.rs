@@ -1,9 +1,11 @@
 //! A fit's data and plan, and the folds into which it divides.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
-use optim::{CrossProducts, ErrorCovariance, Gram, Sample};
+use optim::{CrossProducts, ErrorCovariance, Gram, MixedModel, Sample};
 
+use super::mixed;
 use crate::Result;
 use crate::data::Data;
 use crate::noise::{Noise, reliability};
@@ -17,6 +19,8 @@ pub(crate) struct Problem<'a> {
     pub noise: Option<Noise>,
     /// Present where least squares is quicker from cross-products than from rows.
     pub products: Option<CrossProducts<'a>>,
+    /// Present if the rows are grouped.
+    pub mixed: Option<MixedModel<'a>>,
     /// Each column's penalty factor, with a mean of one over the finite ones.
     pub factors: Vec<f64>,
     pub tally: Tally,
@@ -26,8 +30,8 @@ pub(crate) struct Problem<'a> {
 pub(crate) struct Training<'a> {
     pub sample: Cow<'a, Sample<'a>>,
     pub error: Option<Cow<'a, ErrorCovariance>>,
-    /// Least squares on a fold's rows, made once for all its paths.
-    gram: Option<Gram>,
+    /// Least squares on these rows, made once for all their paths.
+    gram: OnceLock<Gram>,
     /// The folds that are held out, outermost first.
     pub held_out: Vec<usize>,
 }
@@ -59,9 +63,13 @@ impl<'a> Problem<'a> {
             sample,
             noise,
             products,
+            mixed: None,
             factors,
             tally: Tally::new(&options.monitor),
         };
+
+        this.mixed = mixed::model(data, sample, this.products.as_ref())
+            .map_err(|error| this.explain(error))?;
 
         // A column that cannot be fitted must not even change the other columns' factors.
         let scaled = options.standardize && options.penalty != crate::Penalty::None;
@@ -78,7 +86,12 @@ impl<'a> Problem<'a> {
 
     pub fn whole(&self) -> Training<'_> {
         let error = self.noise.as_ref().map(|noise| Cow::Borrowed(&noise.whole));
-        Training { sample: Cow::Borrowed(self.sample), error, gram: None, held_out: Vec::new() }
+        Training {
+            sample: Cow::Borrowed(self.sample),
+            error,
+            gram: OnceLock::new(),
+            held_out: Vec::new(),
+        }
     }
 
     /// `outer` with one more fold held out.
@@ -89,13 +102,13 @@ impl<'a> Problem<'a> {
         let sample = self.sample.without(&rows)?;
         let counted = || Vec::from_iter(sample.weights().iter().map(|&weight| weight > 0.0));
         let error = self.noise.as_ref().map(|noise| noise.among(&counted()));
-        let gram = self.products.as_ref().map(|products| products.objective(&sample));
-        Ok(Training { sample: Cow::Owned(sample), error, gram, held_out })
+        Ok(Training { sample: Cow::Owned(sample), error, gram: OnceLock::new(), held_out })
     }
 
     /// Least squares on these rows, if it is quicker from cross-products.
-    pub fn gram(&self, training: &Training) -> Option<Gram> {
-        training.gram.clone().or_else(|| Some(self.products.as_ref()?.objective(&training.sample)))
+    pub fn gram<'t>(&self, training: &'t Training) -> Option<&'t Gram> {
+        let products = self.products.as_ref()?;
+        Some(training.gram.get_or_init(|| products.objective(&training.sample)))
     }
 
     /// `factors`, but infinite for the columns that screening or an estimated error rules out of

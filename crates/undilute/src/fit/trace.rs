@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use glm_loss::Loss;
 use optim::{Coefficients, Glm, Lars, Level, Mixed, Objective, Path, PenaltyWeights, Point, Stop};
 
-use super::mixed::Grouped;
+use super::mixed;
 use super::problem::{Problem, Training};
 use crate::{PathPoint, Penalty, Result, Solver};
 
@@ -104,7 +104,7 @@ impl<'a> Problem<'a> {
     ) -> Result<Box<dyn Objective + 'o>> {
         let error = training.error.as_deref().filter(|_| recipe.corrected);
         Ok(match error.is_none().then(|| self.gram(training)).flatten() {
-            Some(gram) => Box::new(gram),
+            Some(gram) => Box::new(gram.clone()),
             None => Box::new(Glm::new(&training.sample, recipe.loss, error)?),
         })
     }
@@ -117,13 +117,16 @@ impl<'a> Problem<'a> {
         walk: impl FnOnce(Path, Vec<Level>) -> Result<T>,
     ) -> Result<T> {
         let weights = self.penalty_weights(training, &recipe.factors)?;
-        let grouped = Grouped::new(self, &training.sample)?;
-        let mut objective = match &grouped {
-            Some(grouped) => Box::new(grouped.checked(Mixed::new(
-                &grouped.model,
-                &weights,
-                grouped.criterion,
-            ))?),
+        let explain = |error| self.explain(error);
+        let of_fold = match training.held_out[..] {
+            [] => None,
+            _ => mixed::model(self.data, &training.sample, self.products.as_ref())
+                .map_err(explain)?,
+        };
+        let mut objective = match of_fold.as_ref().or(self.mixed.as_ref()) {
+            Some(model) => {
+                Box::new(Mixed::new(model, &weights, self.criterion()).map_err(explain)?)
+            }
             None => self.objective(training, recipe)?,
         };
         let penalty = self.plan.penalty(recipe.penalty, &training.sample)?;
