@@ -39,13 +39,9 @@ impl Blocks {
         let (precisions, determinants) =
             blocks.plus_identity().invert().ok_or(MixedError::PerfectFit)?;
         // Neighbours are often alike, and then share a logarithm.
-        let (mut log_determinant, mut last) = (0.0, (1.0, 0.0));
-        for (&determinant, count) in determinants.iter().zip(&self.counts) {
-            if determinant != last.0 {
-                last = (determinant, determinant.ln());
-            }
-            log_determinant += count * last.1;
-        }
+        let mut counts = self.counts.iter();
+        let logarithm = |run: &[f64]| run[0].ln() * counts.by_ref().take(run.len()).sum::<f64>();
+        let log_determinant = determinants.chunk_by(|a, b| a == b).map(logarithm).sum();
         Ok(Covariance { ratio, precisions, log_determinant })
     }
 

@@ -4,14 +4,16 @@
 //! nothing. The rotation of a QR factorisation leaves no more slots that are not zero than one
 //! group has coordinates. Without slopes, all groups of one size are alike.
 
-use std::collections::BTreeMap;
+use std::array::from_fn;
+use std::borrow::Cow;
+use std::iter::repeat_n;
 
 use faer::Mat;
 use rayon::prelude::*;
 
 use super::blocks::Blocks;
 use super::groups::Groups;
-use super::stack::{Stack, pairs};
+use super::stack::Stack;
 use crate::kernels::TASK_SIZE;
 use crate::{Gram, Sample};
 
@@ -26,79 +28,87 @@ pub(super) struct Condensed {
 impl Condensed {
     /// `gram` must be that of `sample`.
     pub fn new(sample: &Sample, groups: &Groups, gram: Gram) -> Self {
-        let (all, Blocks { factors, .. }) = (all_coordinates(sample, groups), &groups.blocks);
-        let patterns = patterns(&groups.blocks);
+        let (all, factors) = (all_coordinates(sample, groups), &groups.blocks.factors);
         let entries = Vec::from_iter(all.entries());
-        let rotated: Vec<_> = (patterns.par_iter())
-            .with_min_len(TASK_SIZE.div_ceil(all.columns.values.len() / patterns.len()))
+        let (shared, lone) = patterns(&groups.blocks, entries.len());
+        let rotated: Vec<_> = (shared.par_iter())
+            .with_min_len(shared.len() * TASK_SIZE / all.columns.values.len())
             .map(|members| rotate(&entries, members))
             .collect();
 
-        let depth = rotated.iter().map(Mat::nrows).sum();
-        let mut coordinates = Stack::zeros(all.height, all.width(), depth);
-        for (entry, out) in coordinates.columns.values.chunks_mut(depth).enumerate() {
-            let values = rotated.iter().flat_map(|slots| slots.col_as_slice(entry));
-            out.iter_mut().zip(values).for_each(|(out, value)| *out = *value);
+        // For each slot, a group with its R, and how many groups it stands for.
+        let (mut examples, mut counts) = (lone.clone(), vec![1.0; lone.len()]);
+        for members in &shared {
+            examples.extend(repeat_n(members[0], entries.len()));
+            counts.extend(repeat_n(members.len() as f64 / entries.len() as f64, entries.len()));
         }
-        let (mut examples, mut counts) = (Vec::new(), Vec::new());
-        for (members, slots) in patterns.iter().zip(rotated.iter().map(Mat::nrows)) {
-            examples.extend(std::iter::repeat_n(members[0], slots));
-            counts.extend(std::iter::repeat_n(members.len() as f64 / slots as f64, slots));
-        }
-        let mut kept = Stack::zeros(all.height, all.height, depth);
-        for (i, j) in pairs(all.height, all.height) {
-            let slots = kept.entry_mut(i, j).iter_mut().zip(&examples);
-            slots.for_each(|(out, &group)| *out = factors.entry(i, j)[group]);
-        }
-        Self { gram, blocks: Blocks { factors: kept, counts, ..groups.blocks }, coordinates }
+        let coordinates = Stack::from_entries(
+            all.height,
+            entries.iter().enumerate().map(|(at, entry)| {
+                let slots = rotated.iter().flat_map(move |slots| slots.col_as_slice(at));
+                lone.iter().map(|&group| entry[group]).chain(slots.copied())
+            }),
+        );
+        let factors = Stack::from_entries(
+            all.height,
+            factors.entries().map(|entry| examples.iter().map(|&group| entry[group])),
+        );
+        Self { gram, blocks: Blocks { factors, counts, ..groups.blocks }, coordinates }
     }
 }
 
 fn all_coordinates(sample: &Sample, groups: &Groups) -> Stack {
+    const TOGETHER: usize = 4;
     let (design, response) = (sample.design, sample.response_less_offset());
+    // Its values, centre and scale.
+    let column = |j: usize| match (j <= design.covariates()).then(|| design.dense_column(j)) {
+        Some(Some(values)) => (Cow::from(values), sample.centres[j], sample.inverse_scales[j]),
+        Some(None) => (sample.column(j).into(), 0.0, 1.0),
+        None => (response[..].into(), 0.0, 1.0),
+    };
     let mut all = groups.zeros(design.covariates() + 2);
-    let columns = all.columns.values.par_chunks_mut(all.columns.width).enumerate();
-    columns.with_min_len(TASK_SIZE.div_ceil(design.rows())).for_each(|(j, out)| {
-        if j > design.covariates() {
-            groups.project(response.iter().copied(), out);
-        } else if let Some(values) = design.dense_column(j) {
-            let (centre, scale) = (sample.centres[j], sample.inverse_scales[j]);
-            groups.project(values.iter().map(|value| (value - centre) * scale), out);
-        } else {
-            groups.project(sample.column(j).iter().copied(), out);
-        }
+    let tasks = all.columns.values.par_chunks_mut(TOGETHER * all.columns.width).enumerate();
+    tasks.with_min_len(TASK_SIZE.div_ceil(TOGETHER * design.rows())).for_each(|(task, out)| {
+        let owned: [_; TOGETHER] = from_fn(|k| column(TOGETHER * task + k));
+        let values = owned.each_ref().map(|column| &column.0[..design.rows()]);
+        let (centres, scales) = (owned.each_ref().map(|c| c.1), owned.each_ref().map(|c| c.2));
+        groups
+            .project::<TOGETHER>(|row| from_fn(|k| (values[k][row] - centres[k]) * scales[k]), out);
     });
     all
 }
 
-/// The groups of the sample, gathered by their R.
-fn patterns(blocks: &Blocks) -> Vec<Vec<usize>> {
+/// The sets of groups with one R that well outnumber a group's `entries`, and all other groups.
+fn patterns(blocks: &Blocks, entries: usize) -> (Vec<Vec<usize>>, Vec<usize>) {
     // The same rows in another order give the same R but for its last digits.
     const RESOLUTION: f64 = (1_u64 << 40) as f64;
-    let (mut patterns, mut key) = (BTreeMap::<Vec<i64>, Vec<usize>>::new(), Vec::new());
-    for group in (0..blocks.counts.len()).filter(|&group| blocks.counts[group] > 0.0) {
-        key.clear();
-        key.extend(
-            blocks.factors.entries().map(|entry| (entry[group] * RESOLUTION).round() as i64),
-        );
-        match patterns.get_mut(&key) {
-            Some(members) => members.push(group),
-            None => drop(patterns.insert(key.clone(), vec![group])),
+    let rounded = |entry: &[f64]| {
+        Vec::from_iter(entry.iter().map(|r| (r * RESOLUTION + 0.5_f64.copysign(*r)) as i64))
+    };
+    let keys = Vec::from_iter(blocks.factors.entries().map(rounded));
+    let key = |group: usize| keys.iter().map(move |entry| entry[group]);
+    let mut groups = Vec::from_iter((0..blocks.counts.len()).filter(|&g| blocks.counts[g] > 0.0));
+    groups.sort_by(|&a, &b| key(a).cmp(key(b)));
+    let (mut shared, mut lone) = (Vec::new(), Vec::new());
+    for members in groups.chunk_by(|&a, &b| key(a).eq(key(b))) {
+        if 2 * members.len() > 3 * entries {
+            shared.push(members.to_vec());
+        } else {
+            lone.extend(members);
         }
     }
-    patterns.into_values().collect()
+    (shared, lone)
 }
 
-/// The `entries` of some groups, a row for each slot, rotated into fewer slots where that pays.
+/// The `entries` of some groups, rotated into as many slots as there are entries, a row for each.
 /// Groups are split at fixed points, so that the result does not depend on the number of threads.
 fn rotate(entries: &[&[f64]], groups: &[usize]) -> Mat<f64> {
-    let width = entries.len();
-    let slots = if groups.len() > 16 * width.max(64) {
+    let slots = if groups.len() > 16 * entries.len().max(64) {
         let (first, second) = groups.split_at(groups.len() / 2);
         let (first, second) = rayon::join(|| rotate(entries, first), || rotate(entries, second));
         faer::concat![[first], [second]]
     } else {
-        Mat::from_fn(groups.len(), width, |slot, entry| entries[entry][groups[slot]])
+        Mat::from_fn(groups.len(), entries.len(), |slot, entry| entries[entry][groups[slot]])
     };
-    if 2 * slots.nrows() > 3 * width { slots.qr().thin_R().to_owned() } else { slots }
+    slots.qr().thin_R().to_owned()
 }

@@ -99,7 +99,7 @@ impl MixedModel<'_> {
             None => Ratio::identity(sums.blocks.effects()),
         })?;
         let likelihood = Likelihood::new(self.sample, columns, sums, criterion)?;
-        Ok(maximise(&likelihood, start, TOLERANCE)?.0)
+        Ok(maximise(&likelihood, start, TOLERANCE)?.profile)
     }
 
     /// The coefficients' covariance is σ²·WᵀW, where W is their block of the whitener.

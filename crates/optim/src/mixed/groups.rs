@@ -55,19 +55,26 @@ impl<'a> Groups<'a> {
         Stack::zeros(self.blocks.effects(), vectors, self.blocks.counts.len())
     }
 
-    /// Adds `Qᵀ·vector` to one column of coordinates.
-    pub fn project(&self, vector: impl Iterator<Item = f64> + Clone, coordinates: &mut [f64]) {
-        for (out, basis) in coordinates.chunks_mut(self.blocks.counts.len()).zip(self.basis.rows())
-        {
-            let products = basis.iter().zip(vector.clone()).map(|(basis, value)| basis * value);
-            add_by_group(out, self.group_of_row, products);
+    /// Writes Qᵀ times some vectors, given row by row, into as many `columns` of coordinates as
+    /// there are. Several vectors cost little more than one.
+    pub fn project<const N: usize>(&self, row: impl Fn(usize) -> [f64; N], columns: &mut [f64]) {
+        let (count, size) = (self.blocks.counts.len(), self.blocks.effects());
+        for (effect, basis) in self.basis.rows().enumerate() {
+            let mut sums = vec![[0.0; N]; count];
+            for (i, (&group, basis)) in self.group_of_row.iter().zip(basis).enumerate() {
+                let (sums, values) = (&mut sums[group], row(i));
+                *sums = std::array::from_fn(|k| sums[k] + basis * values[k]);
+            }
+            for (k, out) in columns.chunks_mut(count).skip(effect).step_by(size).enumerate() {
+                out.iter_mut().zip(&sums).for_each(|(out, sums)| *out = sums[k]);
+            }
         }
     }
 
     /// `Qᵀ·vector`.
     pub fn coordinates(&self, vector: &[f64]) -> Stack {
         let mut coordinates = self.zeros(1);
-        self.project(vector.iter().copied(), &mut coordinates.columns.values);
+        self.project(|row| [vector[row]], &mut coordinates.columns.values);
         coordinates
     }
 
@@ -79,13 +86,12 @@ impl<'a> Groups<'a> {
         }
     }
 
-    /// Leaves in `vector` its part within groups, zero outside the sample, and its coordinates in
-    /// a column that was zero.
+    /// Leaves in `vector` its part within groups, zero outside the sample, and writes its coordinates.
     pub fn split(&self, vector: &mut [f64], coordinates: &mut [f64]) {
         for (value, &intercept) in vector.iter_mut().zip(self.basis.row(0)) {
             *value = if intercept == 0.0 { 0.0 } else { *value };
         }
-        self.project(vector.iter().copied(), coordinates);
+        self.project(|row| [vector[row]], coordinates);
         self.subtract(coordinates, vector);
     }
 }

@@ -8,7 +8,7 @@ use std::f64::consts::TAU;
 
 use super::blocks::Covariance;
 use super::matrix::{Matrix, dot};
-use super::stack::pairs;
+use super::stack::{Stack, pairs};
 use super::sums::Sums;
 use super::{Criterion, MixedError};
 use crate::{Sample, kernels};
@@ -117,10 +117,10 @@ impl<'a> Likelihood<'a> {
         // ZᵀV⁻¹ times each whitened column, whose products should come to ZᵀV⁻¹Z in each group.
         let scores = loadings.times(&coordinates.times_transposed(&profile.whitener));
         let (observed, expected) = (scores.outer(&self.weights), loadings.times(&blocks.factors));
-        let mut counted = expected.clone();
-        for entry in counted.columns.values.chunks_mut(counted.depth) {
-            entry.iter_mut().zip(&blocks.counts).for_each(|(entry, count)| *entry *= count);
-        }
+        let counted = expected
+            .entries()
+            .map(|entry| entry.iter().zip(&blocks.counts).map(|(entry, count)| entry * count));
+        let counted = Stack::from_entries(size, counted);
         let gradient = Matrix::from_fn(size, size, |i, j| {
             dot(expected.entry(i, j), &blocks.counts) - kernels::sum(observed.entry(i, j))
         });

@@ -7,6 +7,11 @@ use crate::kernels;
 /// Rows shorter than this are not worth a call to a vectorised kernel.
 const SHORT: usize = 12;
 
+/// Vectors of one length.
+pub(super) trait Vectors<'v>: ExactSizeIterator<Item = &'v [f64]> + Clone {}
+
+impl<'v, T: ExactSizeIterator<Item = &'v [f64]> + Clone> Vectors<'v> for T {}
+
 /// A dense matrix, stored by rows.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Matrix {
@@ -31,7 +36,7 @@ impl IndexMut<(usize, usize)> for Matrix {
 
 impl Matrix {
     pub fn zeros(height: usize, width: usize) -> Self {
-        Self { height, width, values: vec![0.0; height * width] }
+        Self::from_fn(height, width, |_, _| 0.0)
     }
 
     pub fn identity(size: usize) -> Self {
@@ -54,7 +59,7 @@ impl Matrix {
         &mut self.values[i * self.width..][..self.width]
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = &[f64]> {
+    pub fn rows(&self) -> impl Vectors<'_> {
         (0..self.height).map(|i| self.row(i))
     }
 
@@ -81,21 +86,20 @@ impl Matrix {
 
     /// `self·otherᵀ`.
     pub fn times_transposed(&self, other: &Self) -> Self {
-        if self.width < SHORT || self.height < 3 {
-            return Self::from_fn(self.height, other.height, |i, j| dot(self.row(i), other.row(j)));
-        }
         Self::products(self.rows(), other.rows())
     }
 
     /// The product of each `left` vector with each `right` one.
-    pub fn products<'v>(
-        left: impl Iterator<Item = &'v [f64]>,
-        right: impl Iterator<Item = &'v [f64]>,
-    ) -> Self {
-        let (left, right) = (Vec::from_iter(left), Vec::from_iter(right));
-        let mut product = Self::zeros(left.len(), right.len());
-        kernels::parallel_products(&left, &right, &mut product.values);
-        product
+    pub fn products<'v>(left: impl Vectors<'v>, right: impl Vectors<'v>) -> Self {
+        let (height, width) = (left.len(), right.len());
+        let mut values = Vec::with_capacity(height * width);
+        if height < 3 || left.clone().all(|vector| vector.len() < SHORT) {
+            left.for_each(|a| values.extend(right.clone().map(|b| dot(a, b))));
+        } else {
+            values.resize(height * width, 0.0);
+            kernels::parallel_products(&Vec::from_iter(left), &Vec::from_iter(right), &mut values);
+        }
+        Self { height, width, values }
     }
 
     /// `self·middle·selfᵀ`.

@@ -5,6 +5,7 @@ mod condensed;
 mod effects;
 mod error;
 mod fit;
+mod forecast;
 mod groups;
 mod likelihood;
 mod matrix;

@@ -1,11 +1,12 @@
 //! Generalised least squares as an objective, alternating with the likelihood of the variances.
 
 use super::blocks::Covariance;
+use super::forecast::Forecast;
 use super::likelihood::Likelihood;
-use super::matrix::{Matrix, dot};
+use super::matrix::dot;
 use super::ratio::Ratio;
 use super::residual::{InRows, InSums, Residual};
-use super::search::maximise;
+use super::search::{Maximum, maximise};
 use super::stack::Stack;
 use super::sums::Sums;
 use super::{Criterion, MixedError, MixedModel, summary};
@@ -30,7 +31,7 @@ pub struct Mixed<'a> {
     /// The trace of V⁻¹.
     degrees: f64,
     nuisance: Vec<f64>,
-    relaxation: Relaxation,
+    forecast: Forecast,
 
     residual: Box<dyn Residual + 'a>,
     mean_square: f64,
@@ -81,7 +82,7 @@ impl<'a> Mixed<'a> {
             frozen: shrinkage.clone(),
             shrinkage,
             nuisance: Vec::new(),
-            relaxation: Relaxation::default(),
+            forecast: Forecast::default(),
             residual,
             mean_square: 0.0,
             non_zeros: 0,
@@ -101,24 +102,33 @@ impl<'a> Mixed<'a> {
     }
 
     fn reestimate(&mut self, tolerance: f64) -> Result<Option<f64>, MixedError> {
-        let (integrated, blocks) = (self.likelihood.columns(), self.likelihood.sums.blocks);
+        let integrated = self.likelihood.columns();
         let mut means = vec![0.0; integrated.len()];
         if !integrated.is_empty() {
             self.residual.plain_gradient(integrated, &mut means);
         }
         means.push(self.mean_square);
         self.likelihood.sums.set_response(&means, &self.coordinates);
-        let (best, moved) = maximise(&self.likelihood, self.covariance.clone(), tolerance)?;
-        if !moved {
-            self.relaxation.settle();
-            self.nuisance = summary::pack(&best);
+        // A step that is left untried squares the error, and the next round checks it anyway.
+        let near = if self.forecast.is_trusted() { tolerance.sqrt().min(0.03) } else { tolerance };
+        let Maximum { profile, closer, shortfall } =
+            maximise(&self.likelihood, self.covariance.clone(), near)?;
+        let next = self.forecast.fixed_point(&self.covariance.ratio, closer);
+        if shortfall <= tolerance {
+            self.forecast.settle(next);
+            self.nuisance = summary::pack(&profile);
             return Ok(None);
         }
-        let next = self.relaxation.next(&self.covariance.ratio, best.covariance.ratio);
-        self.covariance = blocks.covariance(next)?;
+        self.set_ratio(next).map(Some)
+    }
+
+    /// Changes V, and returns the new value.
+    fn set_ratio(&mut self, ratio: Ratio) -> Result<f64, MixedError> {
+        let blocks = self.likelihood.sums.blocks;
+        self.covariance = blocks.covariance(ratio)?;
         self.shrinkage = self.covariance.shrinkage();
         self.degrees = self.rows() - self.shrinkage.trace(&blocks.counts);
-        Ok(Some(self.weigh()))
+        Ok(self.weigh())
     }
 }
 
@@ -167,6 +177,11 @@ impl Objective for Mixed<'_> {
         })
     }
 
+    fn predict_nuisance(&mut self, ahead: f64) -> Option<f64> {
+        let ratio = self.forecast.at_next_level(ahead)?;
+        self.set_ratio(ratio).ok()
+    }
+
     fn nuisance(&self) -> Vec<f64> {
         self.nuisance.clone()
     }
@@ -177,40 +192,5 @@ impl Objective for Mixed<'_> {
 
     fn hessian(&self, left: &[usize], right: &[usize], out: &mut [f64]) {
         self.residual.hessian(&self.frozen, left, right, out);
-    }
-}
-
-/// Speeds up the alternation. The coefficients' answer to a new ratio moves the best ratio on by a
-/// steady share, which a secant measures and which changes little from one level to the next.
-#[derive(Default)]
-struct Relaxation {
-    share: f64,
-    /// The ratio in the last round at this level, and the best one for its coefficients.
-    last: Option<(Matrix, Matrix)>,
-    rounds: usize,
-}
-
-impl Relaxation {
-    /// Where to go when the coefficients fitted at `current` call for `best`.
-    fn next(&mut self, current: &Ratio, best: Ratio) -> Ratio {
-        // Where the selected set jumps back and forth, a secant misleads.
-        const PATIENCE: usize = 12;
-        let (from, to) = (current.matrix(), best.matrix());
-        if let Some((last_from, last_to)) = self.last.replace((from.clone(), to.clone())) {
-            let (cause, effect) =
-                (last_from.plus(-1.0, &from).values, last_to.plus(-1.0, &to).values);
-            let share = dot(&cause, &effect) / dot(&cause, &cause);
-            self.share = if share.is_finite() { share.clamp(-1.0, 0.8) } else { 0.0 };
-        }
-        self.rounds += 1;
-        if self.rounds > PATIENCE || best.rank() != current.rank() {
-            return best;
-        }
-        let gap = to.clone().plus(-1.0, &from);
-        Ratio::nearest(to.plus(self.share / (1.0 - self.share), &gap))
-    }
-
-    fn settle(&mut self) {
-        (self.last, self.rounds) = (None, 0);
     }
 }

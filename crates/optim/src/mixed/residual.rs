@@ -123,7 +123,8 @@ impl Residual for InSums<'_> {
     fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> (f64, Stack) {
         let all = &self.condensed.coordinates;
         let active = columns.iter().zip(beta).filter(|term| *term.1 != 0.0);
-        let mut terms = vec![(-1.0, all.columns.row(all.width() - 1))];
+        let mut terms = Vec::with_capacity(columns.len() + 1);
+        terms.push((-1.0, all.columns.row(all.width() - 1)));
         terms.extend(active.map(|(&column, &beta)| (beta, all.columns.row(column))));
         let mut coordinates = Stack::zeros(all.height, 1, all.depth);
         kernels::combine(&mut coordinates.columns.values, 0, &terms);

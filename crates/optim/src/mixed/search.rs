@@ -12,13 +12,22 @@ use super::ratio::Ratio;
 /// Beyond this ratio the noise is taken to be nothing.
 pub(super) const LARGEST_RATIO: f64 = 1e10;
 
-/// The maximum that is reached from `start`, and whether `start` fell short of it by more than
-/// `tolerance`, which is a relative change in the variances.
+/// Where a search ended.
+pub(super) struct Maximum {
+    pub profile: Profile,
+    /// D after one more step, which was not tried. Its error is about the square of the profile's.
+    pub closer: Matrix,
+    /// How far the start was from the maximum: zero if rounding hides the difference, and infinite
+    /// if it was beyond the tolerance.
+    pub shortfall: f64,
+}
+
+/// The maximum that is reached from `start`, to within a relative `tolerance` in the variances.
 pub(super) fn maximise(
     likelihood: &Likelihood,
     start: Covariance,
     tolerance: f64,
-) -> Result<(Profile, bool), MixedError> {
+) -> Result<Maximum, MixedError> {
     const STEP_LIMIT: usize = 300;
     let mut profile = likelihood.profile(start)?;
     let mut distance = f64::INFINITY;
@@ -31,8 +40,13 @@ pub(super) fn maximise(
             break;
         };
         distance = (step.promise.abs() / likelihood.sums.blocks.groups as f64).sqrt();
-        if distance <= tolerance.max(10.0 * profile.rounding) && !step.meets_boundary {
-            return Ok((profile, taken > 0));
+        if distance <= 10.0 * profile.rounding {
+            distance = 0.0;
+        }
+        if distance <= tolerance && !step.meets_boundary {
+            let closer = ratio.matrix().plus(1.0, &step.change);
+            let shortfall = if taken == 0 { distance } else { f64::INFINITY };
+            return Ok(Maximum { profile, closer, shortfall });
         }
         match backtrack(likelihood, &profile, &step)? {
             Some(better) => profile = better,

@@ -1,6 +1,6 @@
 //! One small matrix for each group, stored so that every operation is a vector loop over groups.
 
-use super::matrix::{Matrix, dot};
+use super::matrix::{Matrix, Vectors, dot};
 use crate::kernels::add_products;
 
 /// Matrices of one shape, one in each of `depth` slots.
@@ -17,6 +17,17 @@ impl Stack {
         Self { height, depth, columns: Matrix::zeros(width, height * depth) }
     }
 
+    /// From each entry's values in all slots, column by column.
+    pub fn from_entries(
+        height: usize,
+        entries: impl ExactSizeIterator<Item = impl Iterator<Item = f64>>,
+    ) -> Self {
+        let (width, mut values) = (entries.len() / height, Vec::new());
+        entries.for_each(|entry| values.extend(entry));
+        let depth = values.len() / (height * width);
+        Self { height, depth, columns: Matrix { height: width, width: height * depth, values } }
+    }
+
     pub fn width(&self) -> usize {
         self.columns.height
     }
@@ -31,7 +42,7 @@ impl Stack {
     }
 
     /// Every entry, column by column.
-    pub fn entries(&self) -> impl Iterator<Item = &[f64]> {
+    pub fn entries(&self) -> impl Vectors<'_> {
         self.columns.values.chunks(self.depth)
     }
 

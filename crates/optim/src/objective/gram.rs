@@ -165,7 +165,8 @@ impl Objective for Gram {
 
     fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> f64 {
         let active = || columns.iter().zip(beta).filter(|term| *term.1 != 0.0);
-        let mut terms = vec![(-1.0, &self.response_products[..])];
+        let mut terms = Vec::with_capacity(columns.len() + 1);
+        terms.push((-1.0, &self.response_products[..]));
         terms.extend(active().map(|(&j, &beta)| (beta, &self.matrix[j][..])));
         self.gradient.fill(0.0);
         kernels::combine(&mut self.gradient, 0, &terms);

@@ -60,6 +60,12 @@ pub trait Objective: Send {
         Ok(None)
     }
 
+    /// Moves those parameters on by `ahead` times their change between the last two levels of a
+    /// path. If that changes the function, returns its new value at the current point.
+    fn predict_nuisance(&mut self, _ahead: f64) -> Option<f64> {
+        None
+    }
+
     /// The current values of those parameters.
     fn nuisance(&self) -> Vec<f64> {
         Vec::new()

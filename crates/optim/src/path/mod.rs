@@ -210,6 +210,7 @@ impl<'a> Path<'a> {
         let ahead = if ahead.abs() < 4.0 { ahead } else { 0.0 };
 
         working.level = level;
+        working.loss = working.objective.predict_nuisance(ahead).unwrap_or(working.loss);
         let (value, inside) =
             (working.value(), working.norm(&working.beta) <= level.radius * (1.0 + 1e-12));
         std::mem::swap(&mut working.beta, &mut working.earlier);

@@ -99,7 +99,9 @@ impl Newton {
     }
 
     fn positions(&self, working: &Working) -> Vec<usize> {
-        self.face.iter().filter_map(|&column| working.position(column)).collect()
+        let mut positions = Vec::with_capacity(self.face.len());
+        positions.extend(self.face.iter().filter_map(|&column| working.position(column)));
+        positions
     }
 
     fn remove(&mut self, place: usize, memory: &mut Memory) {

@@ -1,8 +1,8 @@
 //! The rows that a fit uses, and reading a column on them.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::{Column, Table, numbers};
@@ -100,7 +100,7 @@ impl UsedRows {
     /// A column as classes: their labels in order of appearance, and each row's class.
     pub fn classes(&self, table: &Table, column: usize) -> Result<(Vec<String>, Vec<usize>)> {
         let (source, mut labels) = (&table.columns()[column], Vec::new());
-        let (values, mut seen) = (source.numbers(), HashMap::new());
+        let (values, mut seen) = (source.numbers(), HashMap::default());
         let key = |row: usize| match source {
             Column::Text(text) => text.codes()[row].map(u64::from),
             _ => values
@@ -109,13 +109,20 @@ impl UsedRows {
                 .filter(|value| !value.is_nan())
                 .map(f64::to_bits),
         };
+        // A subject's rows are usually together, which spares most of the hashing.
+        let mut last = None;
         let classify = |&row: &usize| {
             let key = key(row)
                 .ok_or_else(|| Error::value(&table.names()[column], row, "nothing", "filled in"))?;
-            Ok(*seen.entry(key).or_insert_with(|| {
-                labels.extend(source.label(row));
-                labels.len() - 1
-            }))
+            let class = match last {
+                Some((last_key, class)) if last_key == key => class,
+                _ => *seen.entry(key).or_insert_with(|| {
+                    labels.extend(source.label(row));
+                    labels.len() - 1
+                }),
+            };
+            last = Some((key, class));
+            Ok(class)
         };
         let classes = self.indices.iter().map(classify).collect::<Result<_>>()?;
         Ok((labels, classes))

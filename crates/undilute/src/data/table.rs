@@ -95,7 +95,10 @@ impl Column<'_> {
                 rows.binary_search(&(row as u32)).map_or(0.0, |at| values[at])
             }
         };
-        (!value.is_nan()).then(|| (value + 0.0).to_string())
+        // Most labels are small whole numbers, which print several times faster as integers.
+        let whole = value as i32;
+        (!value.is_nan())
+            .then(|| if f64::from(whole) == value { whole.to_string() } else { value.to_string() })
     }
 
     /// The rows that have no value.
