@@ -29,6 +29,9 @@ pub(super) struct Newton {
     waste: f64,
     /// The squared violation on the face before the last step.
     last_residual: f64,
+    /// Whether the last step's entrants all left again, as they can if they depend on each other.
+    /// A lone entrant cannot be turned back for ever.
+    crowded: bool,
 }
 
 impl Newton {
@@ -61,9 +64,11 @@ impl Newton {
         let sign =
             |(beta, gradient): (&f64, &f64)| if *beta == 0.0 { -gradient } else { *beta }.signum();
         let mut signs = Vec::from_iter(working.beta.iter().zip(&working.gradient).map(sign));
-        self.admit_entrants(working, &mut signs, cautious);
+        let members = self.face.len();
+        self.admit_entrants(working, &mut signs, cautious || self.crowded);
 
         let mut positions = self.positions(working);
+        let entrants = positions[members..].to_vec();
         let mut slope = vec![0.0; signs.len()];
         for &i in &positions {
             slope[i] = working.gradient[i] + threshold * working.weights[i] * signs[i];
@@ -90,7 +95,10 @@ impl Newton {
                 }
             }
             positions.iter().for_each(|&i| target[i] -= length * ascent[i]);
-            let Some(place) = leaver else { return target };
+            let Some(place) = leaver else {
+                self.crowded = !entrants.is_empty() && entrants.iter().all(|&i| target[i] == 0.0);
+                return target;
+            };
             // Along a Newton step the model's gradient on the face shrinks in proportion.
             slope.iter_mut().for_each(|slope| *slope *= 1.0 - length);
             target[positions.remove(place)] = 0.0;
@@ -112,8 +120,7 @@ impl Newton {
 
     /// Empties the factor if a new one is due. Returns by how much the curvature has fallen since.
     fn refresh(&mut self, working: &mut Working, memory: &mut Memory) -> f64 {
-        let ridge = working.penalty.remainder(0.0, working.level.lambda).curvature.max(0.0);
-        let now = (working.objective.curvature(), ridge);
+        let now = (working.objective.curvature(), working.ridge());
         // A new factor costs about as much as this many steps.
         let cost = 0.5 + self.face.len() as f64 / 24.0;
         let current = working.objective.shape() == Shape::Quadratic && self.frozen == Some(now);
@@ -173,8 +180,8 @@ impl Newton {
     }
 
     /// Lets in those of the steepest zero coefficients that coordinate descent moves, when the
-    /// face follows them exactly. A cautious step considers only the very steepest.
-    fn admit_entrants(&mut self, working: &Working, signs: &mut [f64], cautious: bool) {
+    /// face follows them exactly. If `alone`, only the very steepest is considered.
+    fn admit_entrants(&mut self, working: &Working, signs: &mut [f64], alone: bool) {
         let threshold = working.l1_slope();
         let positions = self.positions(working);
         let steepness = |i: usize| working.gradient[i].abs() / (threshold * working.weights[i]);
@@ -188,11 +195,7 @@ impl Newton {
             return;
         }
         // Columns that just miss often join once the others move, and share the pass over the face.
-        entrants.truncate(if cautious {
-            1
-        } else {
-            (violators + 2).next_multiple_of(3).min(BATCH)
-        });
+        entrants.truncate(if alone { 1 } else { (violators + 2).next_multiple_of(3).min(BATCH) });
 
         let (mut border, dampings) = self.border(working, &entrants);
         let on_face = |&i: &usize| working.gradient[i] + threshold * working.weights[i] * signs[i];
