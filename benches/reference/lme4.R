@@ -1,12 +1,12 @@
-# Stores lme4's fits of small data sets for the tests of the optim crate, and prints its timings.
+# Stores lme4's fits of small data sets for the tests of the optim crate.
 #
-# Run from the repository root, with the lme4 package installed:
+# Run from the repository root, with the lme4 and lmerTest packages installed:
 #   Rscript benches/reference/lme4.R
-# The stored files come from R 4.5.3 and lme4 2.0-6.
+# The stored files come from R 4.5.3, lme4 2.0-6 and lmerTest 3.2-1.
 #
 # sleepstudy is from Belenky et al. (2003), Journal of Sleep Research 12, 1-12, as given in lme4.
 
-suppressMessages(library(lme4))
+suppressMessages(library(lmerTest))
 set.seed(1)
 folder <- "crates/optim/tests/data"
 
@@ -42,6 +42,7 @@ describe <- function(name, slopes, reml) {
     residual_variance = sigma(fit)^2,
     coefficients = fixef(fit),
     standard_errors = sqrt(diag(as.matrix(vcov(fit)))),
+    degrees_of_freedom = coef(summary(fit))[, "df"],
     covariance = VarCorr(fit)$group,
     effects = t(ranef(fit)$group),
     singular = isSingular(fit)
@@ -58,15 +59,3 @@ for (name in names(sets)) {
   }
 }
 writeLines(lines, file.path(folder, "lme4.csv"))
-
-# Timings at lme4's defaults: six visits, five covariates, the least of three runs.
-for (subjects in c(50, 1000)) {
-  group <- rep(seq_len(subjects), each = 6)
-  time <- rep(0:5, subjects)
-  x <- matrix(rnorm(30 * subjects), ncol = 5)
-  y <- rowSums(x) + rnorm(subjects)[group] + 0.3 * rnorm(subjects)[group] * time + rnorm(nrow(x))
-  for (formula in c(y ~ x + (1 | group), y ~ x + (time | group))) {
-    seconds <- min(replicate(3, system.time(lmer(formula, REML = FALSE), FALSE)[["elapsed"]]))
-    cat(subjects, "subjects,", deparse(formula), ":", 1000 * seconds, "ms\n")
-  }
-}

@@ -204,6 +204,17 @@ kernel! {
     }
 }
 
+/// [`combine`] on all threads, if there is enough to share.
+pub(crate) fn parallel_combine(out: &mut [f64], terms: &[(f64, &[f64])]) {
+    if terms.len() * out.len() < 2 * TASK_SIZE {
+        return combine(out, 0, terms);
+    }
+    // Whole vectors to a task, so that the split does not change the rounding.
+    let rows = out.len().div_ceil(rayon::current_num_threads()).min(2048).next_multiple_of(64);
+    let tasks = out.par_chunks_mut(rows).enumerate();
+    tasks.for_each(|(task, out)| combine(out, task * rows, terms));
+}
+
 /// Sets `out[i·right.len() + k]` to `left[i]ᵀ·right[k]`.
 pub(crate) fn products(left: &[&[f64]], right: &[&[f64]], out: &mut [f64]) {
     out.fill(0.0);

@@ -129,6 +129,11 @@ impl<'a> Sample<'a> {
         self.weights.iter().filter(|weight| **weight > 0.0).count()
     }
 
+    /// Whether each row's weight is not zero.
+    pub fn counted(&self) -> Vec<bool> {
+        self.weights.iter().map(|&weight| weight > 0.0).collect()
+    }
+
     /// The weights, rescaled to sum to one.
     pub fn weights(&self) -> &[f64] {
         &self.weights

@@ -6,7 +6,9 @@ use faer::Mat;
 use faer::linalg::solvers::DenseSolveCore;
 use mesim::{Longitudinal, Stream};
 use optim::Criterion::{self, Ml, Reml};
-use optim::{Design, Level, Mixed, MixedError, MixedFit, MixedModel, MixedSummary, Path};
+use optim::{
+    CrossProducts, Design, Level, Mixed, MixedError, MixedFit, MixedModel, MixedSummary, Path,
+};
 use optim::{PenaltyWeights, Point, RandomEffects, Rows, Sample, Stop};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -20,6 +22,8 @@ struct Data {
     slopes: Vec<Vec<f64>>,
     weights: Option<Vec<f64>>,
     offset: Option<Vec<f64>>,
+    /// Whether paths work from sums.
+    condensed: bool,
 }
 
 impl Data {
@@ -48,6 +52,26 @@ impl Data {
         Self { group, y, slopes: x[..slopes].to_vec(), x, ..Self::default() }
     }
 
+    /// Subjects of one to four visits at shared times, in no order. The last covariate is constant
+    /// within each.
+    fn panel(subjects: usize, slopes: usize) -> Self {
+        let design = Longitudinal { slope_sd: 0.5, ..Longitudinal::new(subjects, 4) };
+        let panel = design.sample(&[1.0, 0.0, -0.5], &mut Stream::new(3, 0)).unwrap();
+        let mut rows = Vec::from_iter((0..4 * subjects).filter(|row| row % 4 <= row / 4 % 7));
+        rows.sort_by_key(|row| row * 7919 % 10_007);
+        let pick = |all: &[f64]| Vec::from_iter(rows.iter().map(|&row| all[row]));
+        let group = Vec::from_iter(rows.iter().map(|&row| panel.subject[row]));
+        let mut x = Vec::from_iter(panel.x.columns().map(pick));
+        x.push(group.iter().map(|&group| (group as f64).sin()).collect());
+        Self {
+            group,
+            y: pick(&panel.y),
+            x,
+            slopes: vec![pick(&panel.time); slopes],
+            ..Self::default()
+        }
+    }
+
     fn with_model<T>(
         &self,
         work: impl FnOnce(&Sample, &MixedModel) -> Result<T, MixedError>,
@@ -57,7 +81,11 @@ impl Data {
         let (weights, offset) = (self.weights.as_deref(), self.offset.as_deref());
         let sample = Sample::new(&design, Rows { response: &self.y, weights, offset }, true)?;
         let slopes = Vec::from_iter(self.slopes.iter().map(Vec::as_slice));
-        work(&sample, &MixedModel::new(&sample, &RandomEffects::new(&self.group, &slopes)?)?)
+        let model = MixedModel::new(&sample, &RandomEffects::new(&self.group, &slopes)?)?;
+        if self.condensed {
+            return work(&sample, &model.with_products(&CrossProducts::new(&sample)));
+        }
+        work(&sample, &model)
     }
 
     fn fit(&self, criterion: Criterion) -> Result<MixedFit, MixedError> {
@@ -91,6 +119,20 @@ impl Data {
         if effect == 0 { 1.0 } else { self.slopes[effect - 1][row] }
     }
 
+    /// The n × n covariance of the response.
+    fn covariance(&self, summary: &MixedSummary) -> Mat<f64> {
+        let size = summary.covariance.len();
+        Mat::from_fn(self.y.len(), self.y.len(), |i, k| {
+            let term = |at: usize| {
+                self.z(i, at / size)
+                    * summary.covariance[at / size][at % size]
+                    * self.z(k, at % size)
+            };
+            f64::from(self.group[i] == self.group[k]) * (0..size * size).map(term).sum::<f64>()
+                + f64::from(i == k) * summary.residual_variance
+        })
+    }
+
     /// Checks a point's optimality, likelihood and predicted effects with the n × n covariance.
     fn check_densely(
         &self,
@@ -106,8 +148,7 @@ impl Data {
             Mat::from_fn(n, n, |i, k| f64::from(self.group[i] == self.group[k]) * m[(i, k)])
         };
         let noise = summary.residual_variance;
-        let total = blocks(&z * &covariance * z.transpose()) + noise * Mat::<f64>::identity(n, n);
-        let factor = total.llt(faer::Side::Lower).unwrap();
+        let factor = self.covariance(summary).llt(faer::Side::Lower).unwrap();
         let mut precision = factor.inverse();
         let mut eta = vec![0.0; n];
         sample.predict(&point.columns, &point.beta, &mut eta);
@@ -187,6 +228,7 @@ fn fits_match_lme4() {
             "residual_variance" => (vec![fit.summary.residual_variance], 1e-6),
             "coefficients" => (listed(&fit.coefficients), 1e-6),
             "standard_errors" => (listed(&fit.standard_errors), 1e-6),
+            "degrees_of_freedom" => (listed(&fit.degrees_of_freedom), 1e-4),
             "covariance" => (fit.summary.covariance.concat(), 1e-5),
             "effects" => (fit.summary.effects.concat(), 1e-5),
             _ => (vec![f64::from(fit.summary.singular)], 0.0),
@@ -243,6 +285,57 @@ fn a_fold_with_an_offset_equals_its_own_rows() {
         expected.effects.resize(18, vec![0.0; 2]);
         assert_close("the effects", &found.effects.concat(), &expected.effects.concat(), 1e-5);
         assert_close("the likelihood", &[found.log_likelihood], &[expected.log_likelihood], 1e-8);
+    }
+}
+
+#[test]
+fn a_path_from_sums_is_stationary_in_the_rows() {
+    for (slopes, criterion) in [(0, Ml), (0, Reml), (1, Ml), (1, Reml)] {
+        let data = Data { condensed: true, ..Data::panel(70, slopes) };
+        let (points, stop) = data.path(&Lasso, criterion);
+        assert_eq!(stop, None);
+        let check = |sample: &Sample, _: &MixedModel| {
+            points
+                .iter()
+                .step_by(9)
+                .for_each(|at| data.check_densely(sample, &Lasso, criterion, at));
+            Ok(())
+        };
+        data.with_model(check).unwrap();
+    }
+}
+
+#[test]
+fn sums_and_rows_agree_on_a_fold_of_thousands_of_subjects() {
+    let mut data = Data::panel(5000, 1);
+    data.weights = Some(data.group.iter().map(|group| f64::from(group % 5 > 0)).collect());
+    data.offset = Some(data.x[1].clone());
+    let [rows, sums] = [false, true].map(|condensed| {
+        let data = Data { condensed, ..data.clone() };
+        let (point, summary) = data.path(&Lasso, Reml).0.remove(20);
+        let refitted = data.with_model(|_, model| model.fitted_log_likelihood(&[0, 3], None));
+        [point.beta, point.nuisance, summary.effects.concat(), vec![refitted.unwrap()]].concat()
+    });
+    assert_close("the fit", &sums, &rows, 1e-6);
+}
+
+#[test]
+fn squared_statistics_are_those_of_generalised_least_squares() {
+    for condensed in [false, true] {
+        let mut data = Data { condensed, ..Data::panel(70, 1) };
+        data.x.push(data.x[0].iter().map(|x| 1.0 - 2.0 * x).collect());
+        let fit = data.with_model(|_, model| model.fit(&[0, 2], Ml, None)).unwrap();
+        let precision = data.covariance(&fit.summary).llt(faer::Side::Lower).unwrap().inverse();
+        let y = Mat::from_fn(data.y.len(), 1, |i, _| data.y[i]);
+        let of_first = |set: &[usize]| {
+            let entry = |i: usize, j: usize| set.get(j).map_or(1.0, |&column| data.x[column][i]);
+            let x = Mat::from_fn(data.y.len(), set.len() + 1, entry);
+            let variance = (x.transpose() * &precision * &x).partial_piv_lu().inverse();
+            (&variance * x.transpose() * &precision * &y)[(0, 0)].powi(2) / variance[(0, 0)]
+        };
+        let expected = [&[0, 2][..], &[1, 0, 2], &[2, 0], &[3, 0, 2]].map(of_first);
+        let found = data.with_model(|_, model| model.squared_statistics(&[0, 2], None)).unwrap();
+        assert_close("the statistics", &found, &[&expected[..], &[0.0]].concat(), 1e-7);
     }
 }
 
@@ -313,16 +406,38 @@ proptest! {
         slopes in 0..3_usize,
         kind in 0..4_usize,
         restricted: bool,
+        condensed: bool,
     ) {
         let (net, scad, mcp) = (ElasticNet::new(0.5)?, Scad::new(3.7)?, Mcp::new(3.0)?);
         let penalty = [&Lasso as &dyn Penalty, &net, &scad, &mcp][kind];
-        let (data, criterion) = (Data::random(seed, slopes), if restricted { Reml } else { Ml });
+        let (data, criterion) = (Data { condensed, ..Data::random(seed, slopes) }, if restricted { Reml } else { Ml });
         let (points, stop) = data.path(penalty, criterion);
         prop_assert_eq!(stop, None);
         data.with_model(|sample, _| {
             for point in points.iter().step_by(7) {
                 data.check_densely(sample, penalty, criterion, point);
             }
+            Ok(())
+        })?;
+    }
+
+    #[test]
+    fn columns_that_span_a_few_groups_can_all_enter_at_once(seed: u64) {
+        let mut stream = Stream::new(seed, 0);
+        let mut by_group = || {
+            let values = Vec::from_iter((0..8).map(|_| stream.normal()));
+            Vec::from_iter((0..24).map(|row| values[row / 3]))
+        };
+        let x = Vec::from_iter((0..40).map(|_| by_group()));
+        let y = by_group().iter().map(|level| level + stream.normal()).collect();
+        let data = Data { group: (0..24).map(|row| row / 3).collect(), y, x, ..Data::default() };
+        data.with_model(|sample, model| {
+            let weights = PenaltyWeights::equal(sample);
+            let mut objective = Mixed::new(model, &weights, Ml)?;
+            let mut path = Path::new(&mut objective, &Lasso, &weights, 1e-7).unwrap();
+            let point = path.advance_from(Level::lambda(1e-3), &[], &[]);
+            let Ok(point) = point.map_err(|stop| assert_eq!(stop, Stop::Collapsed)) else { return Ok(()) };
+            data.check_densely(sample, &Lasso, Ml, &(point.clone(), model.summary(&point)?));
             Ok(())
         })?;
     }

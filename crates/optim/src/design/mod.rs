@@ -232,14 +232,7 @@ impl<'a> Design<'a> {
                 }
             }
         }
-        if dense.len() * self.rows < 2 * TASK_SIZE {
-            kernels::combine(out, 0, &dense);
-            return level;
-        }
-        // Whole vectors to a task, so that the split does not change the rounding.
-        let rows = self.rows.div_ceil(rayon::current_num_threads()).min(2048).next_multiple_of(64);
-        let tasks = out.par_chunks_mut(rows).enumerate();
-        tasks.for_each(|(task, out)| kernels::combine(out, task * rows, &dense));
+        kernels::parallel_combine(out, &dense);
         level
     }
 }

@@ -17,6 +17,9 @@ use super::stack::Stack;
 use crate::kernels::TASK_SIZE;
 use crate::{Gram, Sample};
 
+/// Columns that share a pass over the rows.
+pub(super) const TOGETHER: usize = 4;
+
 /// The products and coordinates of every standardised column, and then of the response.
 #[derive(Debug)]
 pub(super) struct Condensed {
@@ -58,24 +61,30 @@ impl Condensed {
 }
 
 fn all_coordinates(sample: &Sample, groups: &Groups) -> Stack {
-    const TOGETHER: usize = 4;
     let (design, response) = (sample.design, sample.response_less_offset());
-    // Its values, centre and scale.
-    let column = |j: usize| match (j <= design.covariates()).then(|| design.dense_column(j)) {
-        Some(Some(values)) => (Cow::from(values), sample.centres[j], sample.inverse_scales[j]),
-        Some(None) => (sample.column(j).into(), 0.0, 1.0),
-        None => (response[..].into(), 0.0, 1.0),
-    };
     let mut all = groups.zeros(design.covariates() + 2);
-    let tasks = all.columns.values.par_chunks_mut(TOGETHER * all.columns.width).enumerate();
-    tasks.with_min_len(TASK_SIZE.div_ceil(TOGETHER * design.rows())).for_each(|(task, out)| {
-        let owned: [_; TOGETHER] = from_fn(|k| column(TOGETHER * task + k));
-        let values = owned.each_ref().map(|column| &column.0[..design.rows()]);
-        let (centres, scales) = (owned.each_ref().map(|c| c.1), owned.each_ref().map(|c| c.2));
-        groups
-            .project::<TOGETHER>(|row| from_fn(|k| (values[k][row] - centres[k]) * scales[k]), out);
-    });
+    let length = all.columns.width;
+    let (of_columns, of_response) =
+        all.columns.values.split_at_mut((design.covariates() + 1) * length);
+    groups.project(|row| [response[row]], of_response);
+    (of_columns.par_chunks_mut(TOGETHER * length).enumerate())
+        .with_min_len(TASK_SIZE.div_ceil(TOGETHER * design.rows()))
+        .for_each(|(batch, out)| project_columns(sample, groups, TOGETHER * batch, out));
     all
+}
+
+/// Fills `out` with the coordinates of up to [`TOGETHER`] standardised columns from `first`.
+pub(super) fn project_columns(sample: &Sample, groups: &Groups, first: usize, out: &mut [f64]) {
+    let design = sample.design;
+    // Its values, centre and scale.
+    let column = |j: usize| match design.dense_column(j) {
+        Some(values) => (Cow::from(values), sample.centres[j], sample.inverse_scales[j]),
+        None => (sample.column(j).into(), 0.0, 1.0),
+    };
+    let owned: [_; TOGETHER] = from_fn(|k| column((first + k).min(design.covariates())));
+    let values = owned.each_ref().map(|column| &column.0[..design.rows()]);
+    let (centres, scales) = (owned.each_ref().map(|c| c.1), owned.each_ref().map(|c| c.2));
+    groups.project::<TOGETHER>(|row| from_fn(|k| (values[k][row] - centres[k]) * scales[k]), out);
 }
 
 /// The sets of groups with one R that well outnumber a group's `entries`, and all other groups.

@@ -27,6 +27,8 @@ pub enum MixedError {
     Collinear { column: usize },
     #[error("the fixed effects already tell every group apart, which leaves REML nothing to use")]
     GroupsConfounded,
+    #[error("there are too many columns for the rows to leave a residual variance")]
+    TooManyColumns,
     #[error("the model fits perfectly, so there is no residual variance to estimate")]
     PerfectFit,
     #[error("the variances stalled at a relative distance of {distance:.1e} from their optimum")]

@@ -4,6 +4,7 @@ use super::likelihood::{Likelihood, Profile};
 use super::ratio::Ratio;
 use super::search::maximise;
 use super::sums::Sums;
+use super::uncertainty::uncertainty;
 use super::{Criterion, MixedError, MixedModel, MixedSummary, summary};
 use crate::Coefficients;
 
@@ -17,6 +18,8 @@ pub struct MixedFit {
     pub coefficients: Coefficients,
     /// Their standard errors, which take the variances as known.
     pub standard_errors: Coefficients,
+    /// Satterthwaite's degrees of freedom for each standard error, which allow for that.
+    pub degrees_of_freedom: Coefficients,
     /// The variances, log-likelihood and predicted random effects.
     pub summary: MixedSummary,
     /// The variance parameters, from which a similar fit can start.
@@ -37,40 +40,19 @@ impl MixedModel<'_> {
     ) -> Result<MixedFit, MixedError> {
         let (sample, columns) = (self.sample, self.with_intercept(covariates)?);
         let (sums, origin) = self.read_rows(&columns);
-        let best = self.maximum(&columns, sums, criterion, start)?;
-
-        // The whitened response is a multiple of the residual y − Xβ.
-        let (last, residual) = (columns.len(), best.whitener.row(columns.len()));
-        let mut beta = Vec::from_iter(residual[..last].iter().map(|part| -part / residual[last]));
-        if sample.has_intercept() {
-            beta[0] += origin;
-        }
-        let nuisance = summary::pack(&best);
+        let (likelihood, best) = self.maximum(&columns, sums, criterion, start)?;
+        let (beta, nuisance) = (coefficients(&best, origin), summary::pack(&best));
+        let (standard_errors, degrees_of_freedom) = uncertainty(sample, &likelihood, &best);
         Ok(MixedFit {
             coefficients: sample.unscale(&columns, &beta),
-            standard_errors: self.standard_errors(&columns, &best),
+            standard_errors,
+            degrees_of_freedom,
             summary: self.summarise(&columns, &beta, &nuisance)?,
             nuisance,
         })
     }
 
-    /// The log-likelihood of [`fit`](Self::fit), which a model [with products](Self::with_products)
-    /// finds without reading the rows.
-    pub fn fitted_log_likelihood(
-        &self,
-        covariates: &[usize],
-        criterion: Criterion,
-        start: Option<&[f64]>,
-    ) -> Result<f64, MixedError> {
-        let columns = self.with_intercept(covariates)?;
-        let sums = match &self.condensed {
-            Some(condensed) => Sums::from_condensed(condensed, &columns),
-            None => self.read_rows(&columns).0,
-        };
-        Ok(-0.5 * self.maximum(&columns, sums, criterion, start)?.deviance)
-    }
-
-    fn with_intercept(&self, covariates: &[usize]) -> Result<Vec<usize>, MixedError> {
+    pub(super) fn with_intercept(&self, covariates: &[usize]) -> Result<Vec<usize>, MixedError> {
         let ones = self.sample.design.covariates();
         self.check_columns(covariates, ones)?;
         let intercept = self.sample.has_intercept().then_some(ones);
@@ -79,7 +61,7 @@ impl MixedModel<'_> {
 
     /// The sums, and the origin from which they measure the response. The intercept absorbs any
     /// origin, and one within the data saves digits.
-    fn read_rows(&self, columns: &[usize]) -> (Sums<'_>, f64) {
+    pub(super) fn read_rows(&self, columns: &[usize]) -> (Sums<'_>, f64) {
         let mut response = self.sample.response_less_offset();
         let first = self.sample.weights.iter().position(|&weight| weight > 0.0);
         let origin = first.filter(|_| self.sample.has_intercept()).map_or(0.0, |row| response[row]);
@@ -87,29 +69,35 @@ impl MixedModel<'_> {
         (Sums::from_rows(self, columns, &response), origin)
     }
 
-    fn maximum(
+    pub(super) fn maximum<'s>(
         &self,
         columns: &[usize],
-        sums: Sums,
+        sums: Sums<'s>,
         criterion: Criterion,
         start: Option<&[f64]>,
-    ) -> Result<Profile, MixedError> {
+    ) -> Result<(Likelihood<'s>, Profile), MixedError> {
         let start = sums.blocks.covariance(match start {
             Some(nuisance) => self.unpack_ratio(nuisance)?,
             None => Ratio::identity(sums.blocks.effects()),
         })?;
         let likelihood = Likelihood::new(self.sample, columns, sums, criterion)?;
-        Ok(maximise(&likelihood, start, TOLERANCE)?.profile)
+        let covariates = columns.len() - usize::from(self.sample.has_intercept());
+        let best = maximise(&likelihood, start, TOLERANCE).map_err(|error| match error {
+            MixedError::PerfectFit if 2 * covariates >= self.groups.within_dimensions => {
+                MixedError::TooManyColumns
+            }
+            error => error,
+        })?;
+        Ok((likelihood, best.profile))
     }
+}
 
-    /// The coefficients' covariance is σ²·WᵀW, where W is their block of the whitener.
-    fn standard_errors(&self, columns: &[usize], profile: &Profile) -> Coefficients {
-        let rows = || profile.whitener.rows().take(columns.len());
-        let error = |squares: f64| (profile.residual_variance * squares).sqrt();
-        let standardised = Vec::from_iter(
-            (0..columns.len()).map(|j| error(rows().map(|row| row[j].powi(2)).sum())),
-        );
-        let intercept = rows().map(|row| self.sample.unscale(columns, row).intercept.powi(2)).sum();
-        Coefficients { intercept: error(intercept), ..self.sample.unscale(columns, &standardised) }
-    }
+/// The standardised coefficients at a ratio. The intercept is first, if the `origin` is not zero.
+pub(super) fn coefficients(profile: &Profile, origin: f64) -> Vec<f64> {
+    // The whitened response is a multiple of the residual y − Xβ.
+    let last = profile.whitener.height - 1;
+    let residual = profile.whitener.row(last);
+    let mut beta = Vec::from_iter(residual[..last].iter().map(|part| -part / residual[last]));
+    beta.iter_mut().take(1).for_each(|first| *first += origin);
+    beta
 }

@@ -45,6 +45,8 @@ pub(super) struct Derivatives {
     pub hessian: Matrix,
     /// The Hessian's expectation if σ² and the fixed effects were known, which is never indefinite.
     pub information: Matrix,
+    /// ZᵀV⁻¹ times each whitened column and the whitened response.
+    pub scores: Stack,
 }
 
 impl<'a> Likelihood<'a> {
@@ -57,7 +59,7 @@ impl<'a> Likelihood<'a> {
     ) -> Result<Self, MixedError> {
         let (Sums { blocks, within, coordinates, .. }, count) = (&sums, columns.len());
         if count >= blocks.rows {
-            return Err(MixedError::PerfectFit);
+            return Err(MixedError::TooManyColumns);
         }
         let between = coordinates.total(coordinates);
         let whitener = (Matrix::from_fn(count, count, |i, j| within[(i, j)] + between[(i, j)]))
@@ -84,6 +86,10 @@ impl<'a> Likelihood<'a> {
         &self.columns
     }
 
+    pub fn residual_degrees(&self) -> f64 {
+        self.weights[self.columns.len()]
+    }
+
     pub fn profile(&self, covariance: Covariance) -> Result<Profile, MixedError> {
         let Sums { blocks, within, coordinates, cancelled } = &self.sums;
         let products =
@@ -94,7 +100,7 @@ impl<'a> Likelihood<'a> {
         })?;
 
         let last = self.columns.len();
-        let (degrees, pivot) = (self.weights[last], |j: usize| whitener[(j, j)].powi(-2));
+        let (degrees, pivot) = (self.residual_degrees(), |j: usize| whitener[(j, j)].powi(-2));
         if pivot(last) <= EXPLAINED * cancelled[last] {
             return Err(MixedError::PerfectFit);
         }
@@ -114,8 +120,8 @@ impl<'a> Likelihood<'a> {
     pub fn derivatives(&self, profile: &Profile) -> Derivatives {
         let Sums { blocks, coordinates, .. } = &self.sums;
         let (size, loadings) = (blocks.effects(), blocks.loadings(&profile.covariance));
-        // ZᵀV⁻¹ times each whitened column, whose products should come to ZᵀV⁻¹Z in each group.
         let scores = loadings.times(&coordinates.times_transposed(&profile.whitener));
+        // The products of one group's scores should come to its ZᵀV⁻¹Z.
         let (observed, expected) = (scores.outer(&self.weights), loadings.times(&blocks.factors));
         let counted = expected
             .entries()
@@ -138,7 +144,7 @@ impl<'a> Likelihood<'a> {
         // The profiled parameters follow D, which takes some curvature away.
         let (products, entries) =
             (scores.entry_products(&scores), || pairs(size, size).enumerate());
-        for (c, d) in pairs(scores.width(), scores.width()) {
+        for (c, d) in pairs(scores.vectors(), scores.vectors()) {
             let weight = self.weights[c.max(d)];
             let change = |(i, j): (usize, usize)| products[(c * size + i, d * size + j)];
             for (a, first) in entries().filter(|_| weight > 0.0) {
@@ -147,6 +153,6 @@ impl<'a> Likelihood<'a> {
                 }
             }
         }
-        Derivatives { gradient, hessian, information }
+        Derivatives { gradient, hessian, information, scores }
     }
 }

@@ -36,6 +36,10 @@ impl IndexMut<(usize, usize)> for Matrix {
 
 impl Matrix {
     pub fn zeros(height: usize, width: usize) -> Self {
+        // Zeroed memory is quick to get in whole pages, and slow in small pieces.
+        if height * width > 4096 {
+            return Self { height, width, values: vec![0.0; height * width] };
+        }
         Self::from_fn(height, width, |_, _| 0.0)
     }
 

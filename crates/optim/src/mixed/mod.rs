@@ -1,6 +1,7 @@
 //! Linear mixed models with one grouping factor, with or without a penalty on the fixed effects.
 
 mod blocks;
+mod comparison;
 mod condensed;
 mod effects;
 mod error;
@@ -16,6 +17,7 @@ mod search;
 mod stack;
 mod summary;
 mod sums;
+mod uncertainty;
 
 use crate::error::{check_length, check_values};
 use crate::{CrossProducts, Sample};

@@ -5,7 +5,7 @@ use super::forecast::Forecast;
 use super::likelihood::Likelihood;
 use super::matrix::dot;
 use super::ratio::Ratio;
-use super::residual::{InRows, InSums, Residual};
+use super::residual::Residual;
 use super::search::{Maximum, maximise};
 use super::stack::Stack;
 use super::sums::Sums;
@@ -36,7 +36,6 @@ pub struct Mixed<'a> {
     residual: Box<dyn Residual + 'a>,
     mean_square: f64,
     coordinates: Stack,
-    non_zeros: usize,
 }
 
 impl<'a> Mixed<'a> {
@@ -56,14 +55,9 @@ impl<'a> Mixed<'a> {
         let intercept_first = [weights.len() - 1].into_iter().chain(0..weights.len() - 1);
         let integrated = Vec::from_iter(intercept_first.filter(integrated));
         let candidates = l1_weights.iter().filter(|weight| weight.is_finite()).count();
-        let (mut sums, residual): (_, Box<dyn Residual>) = match &model.condensed {
-            Some(condensed) => {
-                (Sums::from_condensed(condensed, &integrated), Box::new(InSums::new(condensed)))
-            }
-            None => {
-                let response = sample.response_less_offset();
-                (Sums::from_rows(model, &integrated, &response), Box::new(InRows::new(model)))
-            }
+        let mut sums = match &model.condensed {
+            Some(condensed) => Sums::from_condensed(condensed, &integrated),
+            None => Sums::from_rows(model, &integrated, &sample.response_less_offset()),
         };
         let (blocks, unit) = (sums.blocks, sample.response_scale());
         // The residual's part within groups will be a difference of sums up to this size.
@@ -83,9 +77,8 @@ impl<'a> Mixed<'a> {
             shrinkage,
             nuisance: Vec::new(),
             forecast: Forecast::default(),
-            residual,
+            residual: model.residual(),
             mean_square: 0.0,
-            non_zeros: 0,
         })
     }
 
@@ -110,10 +103,12 @@ impl<'a> Mixed<'a> {
         means.push(self.mean_square);
         self.likelihood.sums.set_response(&means, &self.coordinates);
         // A step that is left untried squares the error, and the next round checks it anyway.
-        let near = if self.forecast.is_trusted() { tolerance.sqrt().min(0.03) } else { tolerance };
+        let trusted = self.forecast.is_trusted();
+        let near = if trusted { tolerance.sqrt().min(0.03) } else { tolerance };
         let Maximum { profile, closer, shortfall } =
             maximise(&self.likelihood, self.covariance.clone(), near)?;
-        let next = self.forecast.fixed_point(&self.covariance.ratio, closer);
+        let best = if trusted { Ratio::nearest(closer) } else { profile.covariance.ratio.clone() };
+        let next = self.forecast.fixed_point(&self.covariance.ratio, best);
         if shortfall <= tolerance {
             self.forecast.settle(next);
             self.nuisance = summary::pack(&profile);
@@ -150,7 +145,6 @@ impl Objective for Mixed<'_> {
     }
 
     fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> f64 {
-        self.non_zeros = beta.iter().filter(|beta| **beta != 0.0).count();
         (self.mean_square, self.coordinates) = self.residual.move_to(columns, beta);
         self.weigh()
     }
@@ -167,8 +161,8 @@ impl Objective for Mixed<'_> {
         self.degrees / self.rows()
     }
 
-    fn update_nuisance(&mut self, tolerance: f64) -> Result<Option<f64>, Stop> {
-        if self.can_interpolate && self.non_zeros as f64 > (0.5 * self.degrees).max(1.0) {
+    fn update_nuisance(&mut self, tolerance: f64, spent: f64) -> Result<Option<f64>, Stop> {
+        if self.can_interpolate && spent > (0.5 * self.degrees).max(1.0) {
             return Err(Stop::Collapsed);
         }
         self.reestimate(tolerance).map_err(|error| match error {

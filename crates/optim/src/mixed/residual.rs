@@ -29,20 +29,30 @@ pub(super) trait Residual: Send {
     fn hessian(&self, shrinkage: &Stack, left: &[usize], right: &[usize], out: &mut [f64]);
 }
 
-pub(super) struct InRows<'a> {
+impl MixedModel<'_> {
+    /// The residual in sums, if the model has them.
+    pub(super) fn residual(&self) -> Box<dyn Residual + '_> {
+        match &self.condensed {
+            Some(condensed) => {
+                let (plain, taken) = (condensed.gram.clone(), condensed.coordinates.select(&[]));
+                Box::new(InSums { condensed, plain, taken })
+            }
+            None => {
+                let zeros = vec![0.0; self.sample.design.rows()];
+                Box::new(InRows { model: self, residual: zeros.clone(), slope: zeros })
+            }
+        }
+    }
+}
+
+struct InRows<'a> {
     model: &'a MixedModel<'a>,
-    /// r, zero outside the sample.
     residual: Vec<f64>,
     /// `V⁻¹r/n`.
     slope: Vec<f64>,
 }
 
-impl<'a> InRows<'a> {
-    pub fn new(model: &'a MixedModel) -> Self {
-        let zeros = vec![0.0; model.sample.design.rows()];
-        Self { model, residual: zeros.clone(), slope: zeros }
-    }
-
+impl InRows<'_> {
     /// Replaces `vector` with `(vector − Q·taken)/n`.
     fn decorrelate(&self, taken: &Stack, vector: &mut [f64]) {
         self.model.groups.subtract(&taken.columns.values, vector);
@@ -94,17 +104,13 @@ impl Residual for InRows<'_> {
     }
 }
 
-pub(super) struct InSums<'a> {
+struct InSums<'a> {
     condensed: &'a Condensed,
     plain: Gram,
     taken: Stack,
 }
 
-impl<'a> InSums<'a> {
-    pub fn new(condensed: &'a Condensed) -> Self {
-        Self { condensed, plain: condensed.gram.clone(), taken: condensed.coordinates.select(&[]) }
-    }
-
+impl InSums<'_> {
     /// Takes from `out` the products over n of the `left` columns' coordinates with `taken`.
     fn correct(&self, left: &[usize], taken: &Stack, out: &mut [f64]) {
         let Condensed { blocks, coordinates, .. } = self.condensed;
@@ -124,10 +130,10 @@ impl Residual for InSums<'_> {
         let all = &self.condensed.coordinates;
         let active = columns.iter().zip(beta).filter(|term| *term.1 != 0.0);
         let mut terms = Vec::with_capacity(columns.len() + 1);
-        terms.push((-1.0, all.columns.row(all.width() - 1)));
+        terms.push((-1.0, all.columns.row(all.vectors() - 1)));
         terms.extend(active.map(|(&column, &beta)| (beta, all.columns.row(column))));
         let mut coordinates = Stack::zeros(all.height, 1, all.depth);
-        kernels::combine(&mut coordinates.columns.values, 0, &terms);
+        kernels::parallel_combine(&mut coordinates.columns.values, &terms);
         (2.0 * self.plain.move_to(columns, beta), coordinates)
     }
 

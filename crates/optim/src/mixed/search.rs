@@ -78,7 +78,9 @@ fn backtrack(
     Ok(None)
 }
 
-struct Step {
+pub(super) struct Step {
+    /// The directions in which D is free, as rows whose outer products sum to the inverse Hessian.
+    pub conjugates: Matrix,
     change: Matrix,
     /// The change in the deviance that the gradient predicts.
     promise: f64,
@@ -89,8 +91,8 @@ struct Step {
 impl Step {
     /// Sends to zero the variances that the gradient presses there, and takes a Newton step in the
     /// other directions, or a scoring step where the deviance is not convex.
-    fn new(ratio: &Ratio, derivatives: &Derivatives) -> Option<Self> {
-        let Derivatives { gradient, hessian, information } = derivatives;
+    pub fn new(ratio: &Ratio, derivatives: &Derivatives) -> Option<Self> {
+        let Derivatives { gradient, hessian, information, .. } = derivatives;
         let (variances, size) = (&ratio.variances, ratio.variances.len());
         let axes = aligned_axes(ratio, gradient);
         // The symmetric matrix that joins two axes, as a single row.
@@ -136,12 +138,13 @@ impl Step {
             curvature.whitener(0.0).ok()
         };
         let whitener = whitener(free.sandwich(hessian)).or_else(|| whitener(expected.clone()))?;
-        for conjugate in whitener.times(&free).rows() {
+        let conjugates = whitener.times(&free);
+        for conjugate in conjugates.rows() {
             let slope = dot(conjugate, &gradient.values);
             change.values.iter_mut().zip(conjugate).for_each(|(sum, part)| *sum -= slope * part);
         }
         let promise = dot(&change.values, &gradient.values);
-        promise.is_finite().then_some(Self { change, promise, meets_boundary })
+        promise.is_finite().then_some(Self { conjugates, change, promise, meets_boundary })
     }
 }
 

@@ -28,7 +28,8 @@ impl Stack {
         Self { height, depth, columns: Matrix { height: width, width: height * depth, values } }
     }
 
-    pub fn width(&self) -> usize {
+    /// The number of columns in each matrix.
+    pub fn vectors(&self) -> usize {
         self.columns.height
     }
 
@@ -59,7 +60,7 @@ impl Stack {
 
     /// `selfᵀ·other` in each slot.
     pub fn transposed_times(&self, other: &Self) -> Self {
-        self.product(self.width(), other, |i, k| self.entry(k, i))
+        self.product(self.vectors(), other, |i, k| self.entry(k, i))
     }
 
     fn product<'s>(
@@ -68,8 +69,8 @@ impl Stack {
         other: &Self,
         left: impl Fn(usize, usize) -> &'s [f64],
     ) -> Self {
-        let mut product = Self::zeros(height, other.width(), self.depth);
-        for (i, j) in pairs(height, other.width()) {
+        let mut product = Self::zeros(height, other.vectors(), self.depth);
+        for (i, j) in pairs(height, other.vectors()) {
             for k in 0..other.height {
                 add_products(product.entry_mut(i, j), 1.0, left(i, k), other.entry(k, j));
             }

@@ -44,7 +44,7 @@ impl<'a> Sums<'a> {
     /// Picks the columns out of a condensed sample, whose response it takes.
     pub fn from_condensed(condensed: &'a Condensed, columns: &[usize]) -> Self {
         let Condensed { gram, blocks, coordinates } = condensed;
-        let vectors = [columns, &[coordinates.width() - 1]].concat();
+        let vectors = [columns, &[coordinates.vectors() - 1]].concat();
         let total = |i: usize, k: usize| blocks.rows as f64 * gram.product(vectors[i], vectors[k]);
         let (count, coordinates) = (vectors.len(), coordinates.select(&vectors));
         let within =

@@ -1,5 +1,7 @@
 //! Least squares from cross-products, which frees a tall problem from its rows.
 
+use std::borrow::Cow;
+
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::solvers::DenseSolveCore;
 use faer::{Accum, Mat, Par, Side};
@@ -22,7 +24,6 @@ use crate::{Objective, Sample, Shape, kernels};
 pub struct CrossProducts<'a> {
     sample: &'a Sample<'a>,
     response: Vec<f64>,
-    /// Only the lower triangle is filled.
     total: Mat<f64>,
 }
 
@@ -39,11 +40,10 @@ impl<'a> CrossProducts<'a> {
         let whole = self.sample;
         let left_out = |&row: &usize| fold.weights[row] == 0.0 && whole.weights[row] > 0.0;
         let held_out = Vec::from_iter((0..self.response.len()).filter(left_out));
-        let held_out = sum_rows(whole, &self.response, &held_out);
-        let sum = |i: usize, k: usize| {
-            let at = (i.max(k), i.min(k));
-            self.total[at] - held_out[at]
-        };
+        let mut sums = Cow::Borrowed(&self.total);
+        if !held_out.is_empty() {
+            sums = Cow::Owned(&self.total - sum_rows(whole, &self.response, &held_out));
+        }
 
         // A column of the fold is `a` times that of the whole, plus `b`.
         let ones = whole.design.covariates();
@@ -53,32 +53,46 @@ impl<'a> CrossProducts<'a> {
                 (scale / whole.inverse_scales[j], scale * (whole.centres[j] - fold.centres[j]))
             }
         };
-        let maps = Vec::from_iter((0..=ones).map(affine).chain([(1.0, 0.0)]));
-        let means = Vec::from_iter((0..maps.len()).map(|j| sum(j, ones)));
-        let product = |i: usize, k: usize| {
-            let ((a, b), (c, d)) = (maps[i], maps[k]);
-            (a * c * sum(i, k) + a * d * means[i] + b * c * means[k]) / means[ones] + b * d
+        let (a, b): (Vec<f64>, Vec<f64>) = (0..=ones).map(affine).chain([(1.0, 0.0)]).unzip();
+        let share = sums[(ones, ones)].recip();
+        let means =
+            Vec::from_iter(a.iter().zip(sums.col_as_slice(ones)).map(|(a, sum)| a * sum * share));
+        let column = |k: usize| {
+            let (scale, level) = (a[k] * share, means[k] + b[k]);
+            let terms = sums.col_as_slice(k).iter().zip(&a).zip(&b).zip(&means);
+            Vec::from_iter(
+                terms.map(|(((sum, a), own), mean)| scale * a * sum + b[k] * mean + own * level),
+            )
         };
-        let column = |k: usize| Vec::from_iter((0..=ones).map(|i| product(i, k)));
+        let mut response_products = column(ones + 1);
+        let response_square = response_products.pop().unwrap_or_default();
         Gram {
             matrix: (0..=ones).map(column).collect(),
-            response_products: column(ones + 1),
-            response_square: product(ones + 1, ones + 1),
+            response_products,
+            response_square,
             unit: fold.response_scale(),
             gradient: vec![0.0; ones + 1],
         }
     }
 }
 
-/// Splits the rows at fixed points, so that the sum does not depend on the number of threads.
 fn sum_rows(sample: &Sample, response: &[f64], rows: &[usize]) -> Mat<f64> {
+    let mut sums = lower_triangle(sample, response, rows);
+    for k in 1..sums.ncols() {
+        (0..k).for_each(|i| sums[(i, k)] = sums[(k, i)]);
+    }
+    sums
+}
+
+/// Splits the rows at fixed points, so that the sum does not depend on the number of threads.
+fn lower_triangle(sample: &Sample, response: &[f64], rows: &[usize]) -> Mat<f64> {
     const BLOCK: usize = 512;
     let ones = sample.design.covariates();
     if rows.len() > 16 * ones.max(BLOCK) {
         let (first, second) = rows.split_at(rows.len() / 2);
         let (mut sum, rest) = rayon::join(
-            || sum_rows(sample, response, first),
-            || sum_rows(sample, response, second),
+            || lower_triangle(sample, response, first),
+            || lower_triangle(sample, response, second),
         );
         sum += rest;
         return sum;

@@ -54,9 +54,10 @@ pub trait Objective: Send {
         false
     }
 
-    /// Re-estimates any parameters besides the coefficients, at the current point. Unless they
-    /// were stationary to within `tolerance`, the function changes, and this returns its new value.
-    fn update_nuisance(&mut self, _tolerance: f64) -> Result<Option<f64>, Stop> {
+    /// Re-estimates any parameters besides the coefficients, at the current point, where those have
+    /// `spent` so many degrees of freedom. Unless the parameters were stationary to within
+    /// `tolerance`, the function changes, and this returns its new value.
+    fn update_nuisance(&mut self, _tolerance: f64, _spent: f64) -> Result<Option<f64>, Stop> {
         Ok(None)
     }
 

@@ -39,7 +39,8 @@ impl Descent {
             }
             let certificate = working.certificate(goal.floor);
             if certificate <= goal.tolerance {
-                let Some(loss) = working.objective.update_nuisance(goal.tolerance)? else {
+                let spent = working.degrees_of_freedom();
+                let Some(loss) = working.objective.update_nuisance(goal.tolerance, spent)? else {
                     return Ok(certificate);
                 };
                 working.loss = loss;

@@ -120,6 +120,17 @@ impl<'a> Working<'a> {
         self.penalty.l1_share() * self.level.lambda
     }
 
+    /// The curvature that the penalty adds for a weight of one.
+    pub fn ridge(&self) -> f64 {
+        self.penalty.remainder(0.0, self.level.lambda).curvature.max(0.0)
+    }
+
+    /// The number of non-zeros, less the share of each that a ridge takes if they are orthogonal.
+    pub fn degrees_of_freedom(&self) -> f64 {
+        let non_zeros = self.beta.iter().filter(|beta| **beta != 0.0).count();
+        non_zeros as f64 / (1.0 + self.ridge() / self.objective.curvature())
+    }
+
     /// The members that may have a remainder.
     fn with_remainder(&self) -> std::ops::Range<usize> {
         0..if self.penalty.has_remainder() { self.beta.len() } else { 0 }
