@@ -11,9 +11,10 @@ const FALSE_ALARMS: f64 = 0.005;
 const HARMLESS: f64 = 0.08;
 
 pub(super) fn doubts(blocks: &[Block], data: &Data) -> Vec<String> {
-    let (mut with_mean, mut with_outcome) = (Vec::new(), Vec::new());
+    let (mut with_mean, mut with_outcome, mut drifted) = (Vec::new(), Vec::new(), Vec::new());
     for block in blocks {
         for (member, &feature) in block.members.iter().zip(&block.features) {
+            drifted.extend(member.drifted.then_some(feature));
             let gaps = block.gaps(member);
             let pairs = gaps.len() as f64;
             with_mean.push((feature, correlation(&gaps, &member.means), pairs));
@@ -37,6 +38,12 @@ pub(super) fn doubts(blocks: &[Block], data: &Data) -> Vec<String> {
         growing = "the replicated columns as a whole".to_owned();
     }
     let mut doubts = Vec::new();
+    if !drifted.is_empty() {
+        doubts.push(format!(
+            "the readings of {} shift from one occasion to another; that was not counted as error",
+            list(&data.features.named(drifted))
+        ));
+    }
     if !growing.is_empty() {
         doubts.push(format!(
             "the spread of the replicates grows with their mean for {growing}, so the error is not \

@@ -1,6 +1,7 @@
 //! The measurement error: stated, or estimated from replicates.
 
 mod checks;
+mod drift;
 mod replicates;
 mod stated;
 
@@ -23,9 +24,9 @@ pub(crate) struct Noise {
 impl Noise {
     pub fn new(data: &Data, sample: &Sample, error: &MeasurementError) -> Result<Self> {
         let stated = stated::covariance(data, sample, error)?;
-        let blocks = Block::all(data, sample.weights())?;
+        let counted = sample.counted();
+        let blocks = Block::all(data, &counted)?;
         let mut whole = stated.clone();
-        let counted = Vec::from_iter(sample.weights().iter().map(|&weight| weight > 0.0));
         blocks.iter().for_each(|block| block.estimate(&counted, &mut whole));
         Ok(Self { stated, blocks, whole })
     }

@@ -6,6 +6,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 use optim::{CrossTerms, ErrorCovariance, Root};
 
+use super::drift::remove_drift;
 use crate::data::{Data, Variable, mean_of_readings};
 use crate::{Error, Result};
 
@@ -31,6 +32,8 @@ pub(super) struct Member {
     /// For each occasion, every row's reading less the row's mean; zero where blank.
     deviations: Vec<Vec<f64>>,
     pub means: Vec<f64>,
+    /// Whether a shift between occasions was taken out of the deviations.
+    pub drifted: bool,
 }
 
 /// What a row adds to the expectation of `Σ deviation·deviation` for two columns, in units of
@@ -47,7 +50,7 @@ fn gram(matrix: MatRef<f64>) -> Mat<f64> {
 }
 
 impl Block {
-    pub fn all(data: &Data, weights: &[f64]) -> Result<Vec<Self>> {
+    pub fn all(data: &Data, counted: &[bool]) -> Result<Vec<Self>> {
         let mut blocks: BTreeMap<usize, Vec<(usize, usize)>> = BTreeMap::new();
         for (feature, variable) in data.features.variables.iter().enumerate() {
             if let Variable::Group(group) = *variable {
@@ -57,12 +60,11 @@ impl Block {
                     .push((feature, group));
             }
         }
-        blocks.values().map(|groups| Self::new(data, groups, weights)).collect()
+        blocks.values().map(|groups| Self::new(data, groups, counted.to_vec())).collect()
     }
 
-    fn new(data: &Data, groups: &[(usize, usize)], weights: &[f64]) -> Result<Self> {
-        let (rows, counted) =
-            (data.rows.len(), Vec::from_iter(weights.iter().map(|&weight| weight > 0.0)));
+    fn new(data: &Data, groups: &[(usize, usize)], counted: Vec<bool>) -> Result<Self> {
+        let rows = data.rows.len();
         let (mut members, mut patterns, mut known) = (Vec::new(), Vec::new(), HashMap::new());
         for &(_, group) in groups {
             let group = &data.variables.groups[group];
@@ -88,13 +90,14 @@ impl Block {
             }
             let deviation =
                 |(value, mean): (&f64, &f64)| if value.is_nan() { 0.0 } else { value - mean };
-            let deviations =
+            let mut deviations: Vec<_> =
                 readings.iter().map(|r| r.iter().zip(&means).map(deviation).collect()).collect();
+            let drifted = remove_drift(&mut deviations, &pattern, &counted);
             let pattern = *known.entry(pattern).or_insert_with_key(|pattern| {
                 patterns.push(pattern.clone());
                 patterns.len() - 1
             });
-            members.push(Member { pattern, deviations, means });
+            members.push(Member { pattern, deviations, means, drifted });
         }
         let features = groups.iter().map(|group| group.0).collect();
         let mut block = Self { features, members, patterns, cross_scale: Vec::new(), counted };
