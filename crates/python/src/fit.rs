@@ -132,7 +132,8 @@ impl<'py> Fitted<'py> {
             "reliability_": correction.map(|c| self.spread(c.reliability.iter().copied(), 1.0)),
             "standard_errors_": errors.map(|errors| self.dense(errors)),
             "intercept_standard_error_": errors.map(|errors| errors.intercept),
-            "interval_multiplier_": inference.map(|inference| inference.interval_multiplier),
+            "margins_": inference.map(|inference| self.dense(&inference.margins)),
+            "intercept_margin_": inference.map(|inference| inference.margins.intercept),
             "log_likelihood_": inference.and_then(|inference| inference.log_likelihood),
             "gamma_": adaptive.map(|adaptive| adaptive.gamma),
             "initial_": adaptive.map(|adaptive| adaptive.initial.to_string()),
@@ -152,7 +153,7 @@ impl<'py> Fitted<'py> {
         dict!(py, {
             "residual_variance_": summary.residual_variance,
             "random_covariance_": PyArray2::from_vec2(py, &summary.covariance)?,
-            "subjects_": &random.subjects,
+            "subjects_": &random.subjects[..],
             "random_effects_": PyArray2::from_vec2(py, &summary.effects)?,
             "log_likelihood_": summary.log_likelihood,
         })

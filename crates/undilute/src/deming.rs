@@ -121,7 +121,7 @@ pub fn deming(table: &Table, x: &str, y: &str, errors: &DemingErrors) -> Result<
     {
         return Err(undetermined());
     }
-    let interval_multiplier = interval_multiplier(by_ratio.then_some(rows.len() - 2));
+    let interval_multiplier = interval_multiplier(by_ratio.then_some((rows.len() - 2) as f64));
     let points = xs.values.into_iter().zip(ys.values).collect();
     Ok(Deming { intercept, slope, interval_multiplier, points, dropped: rows.dropped })
 }

@@ -19,6 +19,8 @@ pub enum Error {
 
     #[error("there is no column named '{name}'{}", did_you_mean(.suggestion))]
     UnknownColumn { name: String, suggestion: Option<String> },
+    #[error("there is no column named '{name}', and {why}")]
+    Formula { name: String, why: &'static str },
     #[error("two columns are named '{name}'")]
     DuplicateName { name: String },
     #[error("column '{column}' has {found} rows, but the others have {expected}")]
@@ -30,7 +32,7 @@ pub enum Error {
     #[error("the response '{column}' has only one class, '{present}': the other is absent")]
     OneClass { column: String, present: String },
     #[error(
-        "only {kept} of {rows} rows are complete; most blanks are in {}, so exclude or fill those",
+        "only {kept} of {rows} rows are complete; most blanks are in {}, so fill those, or exclude any that are predictors",
         list(.blame)
     )]
     MostlyIncomplete { kept: usize, rows: usize, blame: Vec<String> },
@@ -104,6 +106,17 @@ impl Error {
 
     /// The error for a name that is not among `names`, with the nearest one if it is near.
     pub fn unknown_column<'a>(name: &str, names: impl IntoIterator<Item = &'a String>) -> Self {
+        let names = Vec::from_iter(names);
+        let joins =
+            |marks: &[char]| name.split(marks).all(|part| names.iter().any(|known| *known == part));
+        let formulas = [
+            (&[':', '*'][..], "an interaction must be a column of its own"),
+            (&[',', '/', '+'], "only one column can be named here"),
+        ];
+        if let Some(&(_, why)) = formulas.iter().find(|form| name.contains(form.0) && joins(form.0))
+        {
+            return Self::Formula { name: name.to_owned(), why };
+        }
         let lower = name.to_lowercase();
         let scored = names
             .into_iter()

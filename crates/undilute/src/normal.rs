@@ -8,7 +8,7 @@ pub(crate) fn upper_quantile(tail: f64) -> f64 {
 }
 
 /// The half-width of a 95% interval in standard errors: Student's, given degrees of freedom.
-pub(crate) fn interval_multiplier(freedom: Option<usize>) -> f64 {
-    let student = freedom.and_then(|freedom| StudentsT::new(0.0, 1.0, freedom as f64).ok());
+pub(crate) fn interval_multiplier(freedom: Option<f64>) -> f64 {
+    let student = freedom.and_then(|freedom| StudentsT::new(0.0, 1.0, freedom).ok());
     student.map_or_else(|| upper_quantile(0.025), |student| student.inverse_cdf(0.975))
 }

@@ -31,7 +31,7 @@ pub(super) fn estimates(fit: &Fit) -> Panel {
 
     if let Some(inference) = &fit.inference {
         let interval = |(y, column)| {
-            let reach = inference.interval_multiplier * inference.standard_errors.get(column);
+            let reach = inference.margins.get(column);
             [-reach, reach].map(|side| (fit.coefficients.get(column) + side, y))
         };
         layers.push(Layer::bars(rows().map(interval)).ink(ink).legend("95% interval"));

@@ -167,6 +167,7 @@ fn failures_have_a_status_and_a_cause_and_leave_files_alone() {
             2,
             "group cannot be combined with measurement error",
         ),
+        (format!("fit {SWISS} --plot fit.PNG"), 2, "plots are SVG"),
         (format!("fit {SWISS} --penalty ridge"), 2, "elastic-net"),
     ] {
         let output = desk.command(&arguments).output().unwrap();

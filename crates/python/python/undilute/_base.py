@@ -38,7 +38,8 @@ class LinearModel(BaseEstimator):
     reliability_: Floats | None
     standard_errors_: Floats | None
     intercept_standard_error_: float | None
-    interval_multiplier_: float | None
+    margins_: Floats | None
+    intercept_margin_: float | None
     log_likelihood_: float | None
     gamma_: float | None
     initial_: str | None

@@ -11,6 +11,8 @@ use crate::{Error, Result};
 
 /// The most labels that a text predictor may have.
 const MOST_LEVELS: usize = 1000;
+/// More than this earns a note.
+const USUAL_LEVELS: usize = 30;
 
 /// What each column of the design stands for.
 #[derive(Default)]
@@ -19,6 +21,10 @@ pub(crate) struct Features {
     pub variables: Vec<Variable>,
     /// For each text predictor, the labels that occur. All but the first have an indicator.
     pub levels: HashMap<Variable, Vec<String>>,
+    /// The text predictors with only one label, and so no indicator.
+    pub single_label: Vec<String>,
+    /// Those with so many that they are probably not categories, and how many.
+    pub many_labels: Vec<(String, usize)>,
     ranges: OnceLock<HashMap<Variable, Range<usize>>>,
 }
 
@@ -77,6 +83,11 @@ impl Features {
         for level in &levels[1..] {
             self.names.push(format!("{name}={level}"));
             self.variables.push(variable);
+        }
+        if levels.len() == 1 {
+            self.single_label.push(name.to_owned());
+        } else if levels.len() > USUAL_LEVELS {
+            self.many_labels.push((name.to_owned(), levels.len()));
         }
         self.levels.insert(variable, levels);
         let indicator = |level: &u32| {

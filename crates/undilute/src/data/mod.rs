@@ -8,6 +8,8 @@ mod rows;
 mod table;
 mod variables;
 
+use std::sync::Arc;
+
 use optim::{Design, Rows, Sample};
 
 use crate::error::at_least;
@@ -18,6 +20,7 @@ pub(crate) use lookup::Lookup;
 pub(crate) use response::{Response, distinct};
 pub use rows::Dropped;
 pub(crate) use rows::UsedRows;
+pub(crate) use table::plain_integer;
 pub use table::{Column, Labels, Table};
 pub(crate) use variables::{Transform, Variable, Variables, mean_of_readings, numbers};
 
@@ -26,7 +29,7 @@ pub(crate) type Predictor<'a> = (Variable, Column<'a>);
 
 /// The grouping of a mixed model.
 pub(crate) struct Subjects {
-    pub labels: Vec<String>,
+    pub labels: Arc<[String]>,
     pub of_row: Vec<usize>,
     /// The values of each column that has a random slope.
     pub slopes: Vec<Vec<f64>>,
@@ -134,7 +137,8 @@ impl<'a> Data<'a> {
             Ok(rows.select(variables.reading(column)?).into_owned())
         };
         let slopes = options.random_slopes.iter().map(slope).collect::<Result<_>>()?;
-        let subjects = subjects.map(|(labels, of_row)| Subjects { labels, of_row, slopes });
+        let subjects =
+            subjects.map(|(labels, of_row)| Subjects { labels: labels.into(), of_row, slopes });
 
         let mut response_shift = 0.0;
         if options.intercept && response.family.likelihood().is_least_squares() {

@@ -37,6 +37,11 @@ impl Labels {
     }
 }
 
+/// `79` for the label `79.0`, which is how some programs write whole numbers that name subjects.
+pub(crate) fn plain_integer(label: &str) -> Option<&str> {
+    label.strip_suffix(".0").filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
 /// One variable. Numbers may be borrowed, so a caller's matrix is never copied.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Column<'a> {

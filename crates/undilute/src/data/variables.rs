@@ -90,7 +90,8 @@ pub(crate) struct Variables<'a> {
 }
 
 impl<'a> Variables<'a> {
-    /// `reserved` are the columns with other roles, and `forced` are predictors come what may.
+    /// `reserved` are the response and any columns with other roles, and `forced` are predictors
+    /// come what may.
     pub fn new(
         table: &'a Table,
         predictors: &Predictors,
@@ -114,6 +115,10 @@ impl<'a> Variables<'a> {
 
         let reserved: Vec<usize> =
             reserved.iter().map(|name| this.lookup.find(name)).collect::<Result<_>>()?;
+        if reserved[1..].contains(&reserved[0]) {
+            let name = &table.names()[reserved[0]];
+            return Err(Error::column(name, "is the response, so it cannot have another role"));
+        }
         let mut wanted = vec![predictors.only.is_none(); table.names().len()];
         reserved.iter().for_each(|&column| wanted[column] = false);
         let included =

@@ -1,6 +1,7 @@
 //! From a table and options to a fitted model.
 
 mod adaptive;
+mod describe;
 mod mixed;
 mod penalised;
 mod problem;
@@ -11,11 +12,10 @@ mod trace;
 use optim::Design;
 
 use crate::data::Data;
-use crate::error::list;
-use crate::noise::reliability;
 use crate::spec::Plan;
-use crate::{Error, Model, Options, Penalty, Result, Table, refit};
+use crate::{Error, Model, Options, Penalty, Result, Table, Tune, refit};
 pub use adaptive::adaptive_weights;
+use describe::describe_data;
 pub use mixed::RandomPart;
 pub(crate) use problem::{Problem, Training};
 pub(crate) use result::Findings;
@@ -89,12 +89,18 @@ fn run(table: &Table, response: &str, options: &Options) -> Result<Fit> {
     let sample = data.sample(&design, options.intercept)?;
     let problem = Problem::new(&data, &plan, &sample, from_products)?;
 
-    let mut findings = if has_path {
-        penalised::fit(&problem)?
-    } else if let Some(grouped) = mixed::Grouped::new(&problem) {
-        grouped.unpenalised()?
-    } else {
-        refit::unpenalised(&problem)?
+    let grouped = mixed::Grouped::new(&problem);
+    // A mixed model of nothing but its random slopes is the usual first example.
+    let has_choice = problem.factors.iter().any(|factor| *factor > 0.0 && factor.is_finite());
+    let has_path = has_path && (has_choice || grouped.is_none() || !plan.grid.is_empty());
+    let mut findings = match (has_path, &grouped) {
+        (true, None) => penalised::fit(&problem)?,
+        (true, Some(grouped)) => penalised::fit(&problem).or_else(|error| match error {
+            Error::Stopped(_) => grouped.check_start().and(Err(error)),
+            _ => Err(error),
+        })?,
+        (false, None) => refit::unpenalised(&problem)?,
+        (false, Some(grouped)) => grouped.unpenalised()?,
     };
     describe_data(&problem, &mut findings);
     let Findings { mut coefficients, mut noisy_predictor, mut path, mut correction, .. } = findings;
@@ -106,13 +112,15 @@ fn run(table: &Table, response: &str, options: &Options) -> Result<Fit> {
     }
     let for_noisy_rows = noisy_predictor.as_ref().or(correction.naive.as_ref());
     let model = Model::new(&data, options, &coefficients, for_noisy_rows, findings.random.as_ref());
-    let (tune, refitted, noisy) = (plan.tune, plan.refit && has_path, problem.noise.is_some());
+    let (penalty, tune) =
+        if has_path { (options.penalty, plan.tune) } else { (Penalty::None, Tune::None) };
+    let (refitted, noisy) = (plan.refit && has_path, problem.noise.is_some());
     Ok(Fit {
         coefficients,
         rows_used: data.rows.len(),
         dropped: data.rows.dropped,
         names: data.features.names,
-        penalty: options.penalty,
+        penalty,
         tune,
         refitted,
         path,
@@ -130,49 +138,10 @@ fn run(table: &Table, response: &str, options: &Options) -> Result<Fit> {
 /// Cross-products cost n·p² once, against a few hundred passes over the rows for each path.
 fn suits_cross_products(design: &Design, plan: &Plan) -> bool {
     let widest = if plan.options.may_cross_validate() { 3000 } else { 1000 };
-    plan.loss.is_least_squares()
-        && design.is_dense()
-        && design.covariates() <= widest.min(design.rows() / 2)
-}
-
-/// Adds what is true of the data whichever estimator ran.
-fn describe_data(problem: &Problem, findings: &mut Findings) {
-    let (data, sample, notes) = (problem.data, problem.sample, &mut findings.notes);
-    let columns = 0..data.features.names.len();
-    let constant =
-        data.features.named(columns.clone().filter(|&column| sample.inverse_scale(column) == 0.0));
-    if !constant.is_empty() {
-        notes.push(format!("left out as constant: {}", list(&constant)));
+    let mut most = widest.min(design.rows() / 2);
+    // A mixed path makes new Hessians as its variances change, so they pay a little sooner.
+    if plan.options.group.is_some() {
+        most = most.max(design.rows().min(400));
     }
-    if let Some(survivors) = &data.survivors {
-        notes.push(format!(
-            "screening on all rows kept {} of {} predictors; the coefficients describe the \
-             respondents, who may differ from the rest",
-            survivors.kept(),
-            survivors.candidates
-        ));
-    }
-    let Some(noise) = &problem.noise else { return };
-    let shares = columns.clone().map(|column| (column, reliability(&noise.whole, sample, column)));
-    let shares = Vec::from_iter(shares.filter(|share| share.1 < 1.0));
-    let lost =
-        data.features.named(shares.iter().filter(|share| share.1 <= 0.0).map(|share| share.0));
-    if !lost.is_empty() {
-        notes.push(format!(
-            "left out because their estimated error is as large as their variance: {}",
-            list(&lost)
-        ));
-    }
-    let unseparated = data.features.named(findings.correction.unseparated.iter().copied());
-    if !unseparated.is_empty() {
-        notes.push(format!(
-            "the error leaves too little signal to separate the effects of {}; do not rely on \
-             which of them is in the model, or on its coefficient",
-            list(&unseparated)
-        ));
-    }
-    notes.extend(noise.doubts(data));
-    findings.correction.reliability =
-        shares.into_iter().map(|(column, share)| (column, share.max(0.0))).collect();
-    findings.correction.correlated = noise.correlated(columns.len());
+    plan.loss.is_least_squares() && design.is_dense() && design.covariates() <= most
 }

@@ -49,7 +49,7 @@ pub(super) fn fit(problem: &Problem) -> Result<Findings> {
             let solved = trace.solved.iter().find(|solved| solved.level == point.level);
             grouped.report(
                 solved.expect("each point was solved"),
-                &support(&point.coefficients),
+                support(&point.coefficients),
                 &mut findings,
             )?;
         } else if plan.refit {
@@ -123,7 +123,7 @@ fn choose(problem: &Problem, grouped: Option<&Grouped>, trace: &mut Trace) -> Re
         Tune::Bic | Tune::Ebic if grouped.is_some() => {
             by_criterion(problem, trace, plan.refit, |trace, index| {
                 let set = support(&trace.points[index].coefficients);
-                Ok(grouped.and_then(|grouped| grouped.misfit(&trace.solved[index], &set)))
+                grouped.map_or(Ok(None), |grouped| grouped.misfit(&trace.solved[index], &set))
             })
         }
         // A corrected loss is no likelihood, so under error a point is judged by its set.

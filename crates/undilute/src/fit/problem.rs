@@ -100,8 +100,7 @@ impl<'a> Problem<'a> {
         let rows =
             Vec::from_iter(held_out.iter().flat_map(|&fold| &self.data.folds[fold]).copied());
         let sample = self.sample.without(&rows)?;
-        let counted = || Vec::from_iter(sample.weights().iter().map(|&weight| weight > 0.0));
-        let error = self.noise.as_ref().map(|noise| noise.among(&counted()));
+        let error = self.noise.as_ref().map(|noise| noise.among(&sample.counted()));
         Ok(Training { sample: Cow::Owned(sample), error, gram: OnceLock::new(), held_out })
     }
 

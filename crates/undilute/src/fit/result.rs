@@ -53,8 +53,8 @@ pub struct Correction {
 pub struct Inference {
     /// The standard error of each coefficient.
     pub standard_errors: Coefficients,
-    /// A 95% interval reaches this many standard errors to either side.
-    pub interval_multiplier: f64,
+    /// How far each coefficient's 95% interval reaches to either side.
+    pub margins: Coefficients,
     /// Whether they are sandwich errors, as under measurement error or with weights.
     pub sandwich: bool,
     /// The log-likelihood, where there is one.

@@ -8,7 +8,7 @@ use statrs::function::gamma::ln_gamma;
 use crate::dilution::{Dilution, weakest_contrast};
 use crate::error::at_least;
 use crate::fit::{Findings, Problem};
-use crate::normal::interval_multiplier;
+use crate::normal::{interval_multiplier, upper_quantile};
 use crate::{Error, Family, Inference, Result};
 
 /// The most columns that an unpenalised fit may have.
@@ -66,9 +66,19 @@ pub(crate) fn unpenalised(problem: &Problem) -> Result<Findings> {
         }
     };
     let gaussian_error = problem.noise.as_ref().filter(|_| score.is_linear());
+    let mut multiplier = interval_multiplier(has_dispersion.then_some(freedom as f64));
+    if let Some(dispersion) =
+        overdispersion(problem, &root, freedom).filter(|_| contributions.is_none())
+    {
+        multiplier = dispersion.sqrt() * interval_multiplier(Some(freedom as f64));
+        findings.notes.push(format!(
+            "the counts vary {dispersion:.1} times as much as Poisson ones, so the intervals are \
+             quasi-Poisson: wider than the standard errors imply"
+        ));
+    }
     findings.inference = Some(Inference {
         standard_errors: root.standard_errors(&covariance),
-        interval_multiplier: interval_multiplier(has_dispersion.then_some(freedom)),
+        margins: root.standard_errors(&(&covariance * Scale(multiplier * multiplier))),
         sandwich: contributions.is_some(),
         log_likelihood: log_likelihood(problem, &root).filter(|value| value.is_finite()),
         dilution: gaussian_error.map(|noise| Dilution::new(sample, &equations, &noise.whole)),
@@ -96,6 +106,18 @@ impl Problem<'_> {
         )?;
         Ok(columns)
     }
+}
+
+/// Pearson's dispersion of a Poisson fit, if it is too high to be chance.
+fn overdispersion(problem: &Problem, root: &Root, freedom: usize) -> Option<f64> {
+    const FALSE_ALARMS: f64 = 0.01;
+    matches!(problem.plan.family, Family::Poisson).then_some(())?;
+    let (rows, at) = (problem.sample.size() as f64, problem.likelihood_rows(root.eta()));
+    let squares = at.slope.iter().zip(root.eta()).map(|(slope, eta)| slope * slope / eta.exp());
+    let dispersion = problem.mean(squares) * rows / freedom as f64;
+    // A Poisson count's squared residual has a variance of 2 + 1/μ.
+    let variance = problem.mean(root.eta().iter().map(|eta| 2.0 + (-eta).exp())) / freedom as f64;
+    (dispersion > 1.0 + upper_quantile(FALSE_ALARMS) * variance.sqrt()).then_some(dispersion)
 }
 
 /// As R's `logLik` defines it, with weights of mean one.

@@ -69,6 +69,11 @@ impl<'a> Plan<'a> {
         })
     }
 
+    /// Whether a criterion is the extended BIC.
+    pub fn is_extended(&self) -> bool {
+        self.tune == Tune::Ebic
+    }
+
     /// The estimating function of unpenalised fits and refits. Without error it is the loss's gradient.
     pub fn score(&self) -> &dyn Score {
         if self.gradient.0.has_correction() || !self.family.is_binomial() {
@@ -101,11 +106,16 @@ impl Options {
         let grid_given = !self.lambda.is_empty() || !self.radius.is_empty();
         self.tune.unwrap_or(if grid_given || self.penalty == Penalty::None {
             Tune::None
-        } else if self.error.is_stated() || self.group.is_some() {
+        } else if self.error.is_stated() || self.group.is_some() && !self.is_ridge() {
             Tune::Ebic
         } else {
             Tune::Cv1se
         })
+    }
+
+    /// Whether the penalty keeps every column, so that a criterion of size has nothing to choose.
+    fn is_ridge(&self) -> bool {
+        self.alpha == Some(0.0)
     }
 
     /// Whether anything in the fit, such as a grid's scale or an initial fit, may need folds.
@@ -214,11 +224,13 @@ fn check_combinations(options: &Options) -> Result<()> {
     conflict(lambda.len() > 1 && radius.len() > 1, "several values of lambda", "several radii")?;
     conflict(options.folds.is_some() && options.fold_column.is_some(), "folds", "a fold column")?;
     conflict(tune == Tune::Pivot && !lambda.is_empty(), &this_tune, "lambda")?;
-    conflict(
-        tune == Tune::Pivot && (radius.len() > 1 || adaptive || grouped),
-        &this_tune,
-        "several radii, the adaptive penalty or a group",
-    )?;
+    for (given, what) in
+        [(radius.len() > 1, "several radii"), (adaptive, &this_penalty), (grouped, "a group")]
+    {
+        conflict(tune == Tune::Pivot && given, &this_tune, what)?;
+    }
+    let by_size = matches!(tune, Tune::Bic | Tune::Ebic) && !noisy;
+    conflict(by_size && options.is_ridge(), &this_tune, "an alpha of 0, which keeps every column")?;
     conflict(adaptive && noisy, &this_penalty, "measurement error")?;
     let corrected_path = noisy && penalty != Penalty::None;
     conflict(

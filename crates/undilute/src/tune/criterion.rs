@@ -2,7 +2,7 @@
 
 use super::{position_of_least, support};
 use crate::fit::{Problem, Trace};
-use crate::{Error, Result, Tune};
+use crate::{Error, Result};
 
 /// The search ends once the criterion has risen by the price of this many columns.
 const PATIENCE: f64 = 12.0;
@@ -34,6 +34,17 @@ impl Judge {
     }
 }
 
+/// What BIC, or the `extended` BIC, charges for a column.
+pub(crate) fn price(problem: &Problem, extended: bool) -> f64 {
+    let (log_rows, log_candidates) =
+        ((problem.sample.size() as f64).ln(), (problem.candidates() as f64).ln());
+    // Chen and Chen's condition for consistency, but never below the customary one half.
+    // A mixed model's rows overstate its information, so it takes the strictest value.
+    let least = if problem.data.subjects.is_some() { 1.0 } else { 0.5 };
+    let gamma = (1.0 - 0.5 * log_rows / log_candidates).max(least);
+    log_rows + if extended { 2.0 * gamma * log_candidates } else { 0.0 }
+}
+
 /// Scores the points by `misfit` and their size, and returns the best. A point that has no misfit
 /// is passed over. If `by_set`, the misfit depends only on which columns a point has.
 pub(crate) fn by_criterion(
@@ -42,14 +53,7 @@ pub(crate) fn by_criterion(
     by_set: bool,
     mut misfit: impl FnMut(&Trace, usize) -> Result<Option<f64>>,
 ) -> Result<usize> {
-    let (log_rows, log_candidates) =
-        ((problem.sample.size() as f64).ln(), (problem.candidates() as f64).ln());
-    // Chen and Chen's condition for consistency, but never below the customary one half.
-    // A mixed model's rows overstate its information, so it takes the strictest value.
-    let least = if problem.data.subjects.is_some() { 1.0 } else { 0.5 };
-    let gamma = (1.0 - 0.5 * log_rows / log_candidates).max(least);
-    let price =
-        log_rows + if problem.plan.tune == Tune::Ebic { 2.0 * gamma * log_candidates } else { 0.0 };
+    let price = price(problem, problem.plan.is_extended());
     let (mut best, mut last) = (f64::INFINITY, None);
     for index in 0..trace.points.len() {
         let set = support(&trace.points[index].coefficients);

@@ -3,7 +3,9 @@
 use serde_json::json;
 use undilute::optim::Stop;
 
-use crate::support::{SMALL, Scenario, assert_close, dense, fit, numbered, refusal, table};
+use crate::support::{
+    SMALL, Scenario, assert_close, average, dense, fit, numbered, refusal, table,
+};
 
 #[test]
 fn the_intercept_is_not_the_mean_response() {
@@ -204,4 +206,28 @@ fn the_pivot_needs_no_tuning() {
         json!({ "tune": "pivot" }),
     );
     assert_close(&[gaussian.level().unwrap().lambda / (2.0 * lambda)], &[1.0], 0.15);
+}
+
+#[test]
+fn poisson_intervals_cover_with_and_without_overdispersion() {
+    // The second effect is left out of the model, so it only adds to the counts' spread.
+    for effects in [&[0.3, 0.0], &[0.3, 0.9]] {
+        let scenario = Scenario {
+            rows: 300,
+            columns: 2,
+            correlation: 0.0,
+            effects,
+            family: "poisson",
+            ..SMALL
+        };
+        let [covered, widened] = average(400, |seed| {
+            let settings =
+                json!({ "family": "poisson", "penalty": "none", "predictors": { "only": ["0"] } });
+            let fit = fit(&scenario.draw(seed).table(), settings);
+            let margin = fit.inference.as_ref().unwrap().margins.get(0);
+            [((fit.coefficient("0") - 0.3).abs() < margin).into(), fit.notes.len() as f64]
+        });
+        assert!((0.91..0.98).contains(&covered), "{covered}");
+        assert_close(&[widened], &[f64::from(effects[1] > 0.0)], 0.03);
+    }
 }

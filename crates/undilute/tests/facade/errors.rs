@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use serde_json::json;
 use undilute::{Error, Monitor, Options, Table};
 
-use crate::support::{SMALL, options, refusal, table, text};
+use crate::support::{SMALL, fit, options, refusal, table, text};
 
 const A: (&str, &[f64]) = ("age", &[1.0, 2.0, 4.0, 3.0, 7.0, 5.0]);
 const B: (&str, &[f64]) = ("bmi", &[2.0, 1.0, 3.0, 0.0, 4.0, 9.0]);
@@ -117,4 +117,23 @@ fn the_monitor_can_cancel() {
     let result =
         undilute::fit(&SMALL.draw(0).table(), "y", &Options { monitor, ..Options::default() });
     assert_eq!(result.unwrap_err(), Error::Cancelled);
+}
+
+#[test]
+fn a_formula_or_a_second_role_is_told_from_a_misspelling() {
+    let data = SMALL.draw(0).table();
+    assert!(refusal(&data, json!({ "predictors": { "only": ["0:1"] } })).contains("interaction"));
+    assert!(refusal(&data, json!({ "group": "0,1" })).contains("only one column"));
+    assert!(refusal(&data, json!({ "group": "y" })).contains("is the response"));
+}
+
+#[test]
+fn text_that_is_no_use_as_categories_earns_a_note() {
+    let names = Vec::from_iter((0..SMALL.rows).map(|row| format!("s{}", row / 3)));
+    let data = SMALL.draw(0).table().with("id", text(names.iter().map(String::as_str))).unwrap();
+    let data = data.with("site", text(names.iter().map(|_| "A"))).unwrap();
+    let notes = fit(&data, json!({ "lambda": [0.1], "folds": 5 })).notes.join("; ");
+    for expected in ["constant: 'site'", "'id' is text with 40 labels", "folds were not used"] {
+        assert!(notes.contains(expected), "{notes}");
+    }
 }

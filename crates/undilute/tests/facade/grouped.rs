@@ -2,17 +2,16 @@
 
 use serde_json::json;
 use undilute::mesim::{self, Longitudinal, Panel, Stream, metrics};
-use undilute::{Model, NewRows, Table};
+use undilute::{Model, NewRows, Table, Tune};
 
-use crate::support::{assert_close, average, dense, fit, numbered, refusal};
+use crate::support::{assert_close, average, dense, fit, numbered, refusal, text};
 
 fn panel(columns: usize, slope_sd: f64, seed: u64) -> (Panel, Table<'static>, Vec<f64>) {
     let beta = mesim::coefficients(columns, (0..5).map(|j| (j, 1.0))).unwrap();
     let panel = Longitudinal { slope_sd, ..Longitudinal::new(50, 6) }
         .sample(&beta, &mut Stream::new(2, seed))
         .unwrap();
-    let subjects = Vec::from_iter(panel.subject.iter().map(|&subject| subject as f64));
-    let table = numbered(panel.x.columns(), &panel.y).with("subject", subjects).unwrap();
+    let table = grouped(&panel, &panel.y);
     (panel, table, beta)
 }
 
@@ -92,4 +91,109 @@ fn folds_may_not_split_a_subject() {
     assert!(
         refusal(&table.with("visit", panel.time).unwrap(), settings).contains("splits a group")
     );
+}
+
+/// A value for each row that is its subject's own.
+fn by_subject(panel: &Panel, stream: &mut Stream) -> Vec<f64> {
+    let values = Vec::from_iter(panel.intercepts.iter().map(|_| stream.normal()));
+    panel.subject.iter().map(|&subject| values[subject]).collect()
+}
+
+fn grouped(panel: &Panel, y: &[f64]) -> Table<'static> {
+    let subjects = Vec::from_iter(panel.subject.iter().map(|&subject| subject as f64));
+    numbered(panel.x.columns(), y).with("subject", subjects).unwrap()
+}
+
+#[test]
+fn the_default_finds_a_covariate_that_is_constant_within_subjects() {
+    for columns in [40, 400] {
+        let [found, on_path, false_ones] = average(10, |seed| {
+            let (stream, beta) =
+                (&mut Stream::new(4, seed), mesim::coefficients(columns, [(0, 1.0)]));
+            let design = Longitudinal { intercept_sd: 5.0, ..Longitudinal::new(100, 4) };
+            let panel = design.sample(&beta.unwrap(), stream).unwrap();
+            let arm = by_subject(&panel, stream);
+            let y = Vec::from_iter(panel.y.iter().zip(&arm).map(|(y, arm)| y + 4.0 * arm));
+            let fit =
+                fit(&grouped(&panel, &y).with("arm", arm).unwrap(), json!({ "group": "subject" }));
+            let on_path = fit.path[fit.chosen.unwrap()].coefficients.get(columns) != 0.0;
+            let found = fit.coefficient("arm") > 0.0 && fit.coefficient("0") > 0.0;
+            [found.into(), on_path.into(), fit.coefficients.terms.len() as f64 - 2.0]
+        });
+        assert!(
+            found == 1.0 && on_path < 0.5 && false_ones < 0.2,
+            "{found} {on_path} {false_ones}"
+        );
+    }
+}
+
+#[test]
+fn intervals_for_a_few_balanced_clusters_are_those_of_their_means() {
+    let stream = &mut Stream::new(4, 0);
+    let panel = Longitudinal::new(8, 20).sample(&[0.0], stream).unwrap();
+    let arm = by_subject(&panel, stream);
+    let means =
+        |all: &[f64]| Vec::from_iter(all.chunks(20).map(|own| own.iter().sum::<f64>() / 20.0));
+    let exact = fit(&numbered([&means(&arm)[..]], &means(&panel.y)), json!({ "penalty": "none" }));
+    let table = grouped(&panel, &panel.y).with("arm", arm).unwrap();
+    for reml in [false, true] {
+        let settings = json!({ "group": "subject", "penalty": "none", "reml": reml, "predictors": { "only": ["arm"] } });
+        let [found, expected] = [&fit(&table, settings), &exact]
+            .map(|fit| dense(&fit.inference.as_ref().unwrap().margins, 1));
+        assert_close(&found, &expected, 1e-6);
+    }
+}
+
+#[test]
+fn a_response_with_nothing_left_within_subjects_has_its_cause_named() {
+    for columns in [8, 400] {
+        let (panel, table, _) = panel(columns, 0.0, 0);
+        let baseline = by_subject(&panel, &mut Stream::new(4, 0));
+        let change = Vec::from_iter(panel.y.iter().zip(&baseline).map(|(y, base)| y - base));
+        let settings = || json!({ "group": "subject" });
+        let message = refusal(&table.with("change", change).unwrap(), settings());
+        assert!(message.contains("fitted exactly by 'change' within each 'subject'"), "{message}");
+        assert!(
+            refusal(&grouped(&panel, &baseline), settings()).contains("is constant within each")
+        );
+    }
+}
+
+#[test]
+fn ridge_is_cross_validated_even_with_more_columns_than_rows() {
+    let (_, table, _) = panel(400, 0.0, 0);
+    let mut settings =
+        json!({ "group": "subject", "penalty": "elastic-net", "alpha": 0, "folds": 3 });
+    let ridge = fit(&table, settings.clone());
+    assert_eq!(
+        (ridge.tune, ridge.refitted, ridge.coefficients.terms.len()),
+        (Tune::Cv1se, false, 400)
+    );
+    settings["tune"] = "ebic".into();
+    assert!(refusal(&table, settings).contains("keeps every column"));
+}
+
+#[test]
+fn with_nothing_to_choose_there_are_intervals() {
+    let (panel, table, _) = panel(5, 0.5, 0);
+    let settings = json!({ "group": "subject", "random_slopes": ["time"], "predictors": { "only": ["time"] } });
+    let fit = fit(&table.with("time", panel.time).unwrap(), settings);
+    assert!(fit.path.is_empty() && fit.inference.is_some());
+}
+
+#[test]
+fn a_whole_number_names_one_subject_with_or_without_its_point() {
+    let (panel, table, _) = panel(5, 0.0, 0);
+    let spell = |(row, subject)| format!("{subject}{}", [".0", ""][row % 4 / 2]);
+    let labels = Vec::from_iter(panel.subject.iter().enumerate().map(spell));
+    let mixed = numbered(panel.x.columns(), &panel.y)
+        .with("subject", text(labels.iter().map(String::as_str)))
+        .unwrap();
+    let [clean, other] =
+        [&table, &mixed].map(|table| fit(table, json!({ "group": "subject" })).model);
+    let expected = clean.predict(&table, NewRows::Noisy);
+    assert_eq!(clean.predict(&mixed, NewRows::Noisy), expected);
+    assert_eq!(other.predict(&table, NewRows::Noisy), expected);
+    assert_eq!(other.rows_of_new_subjects(&table), Some(0));
+    assert_eq!(other.rows_of_new_subjects(&numbered(panel.x.columns(), &panel.y)), Some(300));
 }

@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long, value_name = "COL", requires = "x_sd")]
     y_sd: Option<String>,
     /// Draw the points and the line
-    #[arg(long, value_name = "FILE.svg")]
+    #[arg(long, value_name = "FILE.svg", value_parser = super::svg_path)]
     plot: Option<PathBuf>,
     #[command(flatten)]
     read: ReadOptions,

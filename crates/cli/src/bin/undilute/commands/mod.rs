@@ -67,3 +67,14 @@ impl Columns {
         }
     }
 }
+
+/// Refuses a name that promises another kind of image.
+fn svg_path(name: &str) -> Result<std::path::PathBuf, &'static str> {
+    let ending = name.rsplit_once('.').map(|parts| parts.1.to_lowercase());
+    match ending.as_deref() {
+        Some("png" | "jpg" | "jpeg" | "pdf" | "tif" | "tiff" | "eps") => {
+            Err("plots are SVG, so end the name in .svg")
+        }
+        _ => Ok(name.into()),
+    }
+}

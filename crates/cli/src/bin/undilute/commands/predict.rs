@@ -42,8 +42,16 @@ impl Args {
                 &format!("{blank} of {} rows lack a value that the model needs", predictions.len()),
             );
         }
+        let new = model.rows_of_new_subjects(&input.table);
+        if let (Some(group), Some(new @ 1..)) = (model.group(), new) {
+            let rows = predictions.len();
+            let note = format!(
+                "{new} of {rows} rows have no '{group}' that the model knows, so they get the population's mean"
+            );
+            tell("note", &note);
+        }
         if context.json {
-            return Ok(serde_json::json!({ "predictions": predictions, "event": model.event(), "seconds": seconds }).to_string());
+            return Ok(serde_json::json!({ "predictions": predictions, "event": model.event(), "rows_of_new_subjects": new, "seconds": seconds }).to_string());
         }
         if let Some(event) = model.event() {
             tell(

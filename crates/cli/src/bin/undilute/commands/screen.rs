@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(long)]
     explain: bool,
     /// Draw the scores against their ranks
-    #[arg(long, value_name = "FILE.svg")]
+    #[arg(long, value_name = "FILE.svg", value_parser = super::svg_path)]
     plot: Option<PathBuf>,
     #[command(flatten)]
     columns: Columns,

@@ -8,6 +8,7 @@ pub fn fit(fit: &Fit) -> String {
     let mut page = Page::default();
     page.line(&title(fit));
     page.line(&method(fit));
+    steps_off_the_path(fit).iter().for_each(|steps| page.line(steps));
     coefficients(fit, &mut page);
     if let Some(correction) = &fit.correction {
         measurement_error(fit, correction, &mut page);
@@ -18,8 +19,13 @@ pub fn fit(fit: &Fit) -> String {
             if inference.sandwich {
                 page.line("The standard errors are sandwich estimates.");
             }
+            if fit.random.is_some() {
+                page.line("The intervals are by REML, with Satterthwaite's degrees of freedom.");
+            }
             if let Some(value) = inference.log_likelihood {
-                page.line(&format!("Log-likelihood: {value:.3}"));
+                let reml = fit.random.as_ref().is_some_and(|random| random.reml);
+                let name = if reml { "Restricted log-likelihood" } else { "Log-likelihood" };
+                page.line(&format!("{name}: {value:.3}"));
             }
             inference.dilution.iter().for_each(|dilution| attenuation(fit, dilution, &mut page));
         }
@@ -82,6 +88,20 @@ fn method(fit: &Fit) -> String {
     )
 }
 
+/// How a mixed model's columns differ from those of the point that was chosen.
+fn steps_off_the_path(fit: &Fit) -> Option<String> {
+    let on_path = &fit.path[fit.chosen.filter(|_| fit.random.is_some())?].coefficients;
+    let step = |(verb, these, others): (&str, &Coefficients, &Coefficients)| {
+        let only = these.terms.iter().filter(|term| others.get(term.0) == 0.0);
+        let names = Vec::from_iter(only.map(|term| fit.names[term.0].clone()));
+        (!names.is_empty()).then(|| format!("{verb} {}", listing(names.into_iter())))
+    };
+    let steps = [("added", &fit.coefficients, on_path), ("dropped", on_path, &fit.coefficients)];
+    let steps = Vec::from_iter(steps.into_iter().filter_map(step));
+    (!steps.is_empty())
+        .then(|| format!("Single steps from that λ, by the same criterion, {}.", steps.join("; ")))
+}
+
 /// The coefficient of a column, or the intercept.
 fn value(coefficients: &Coefficients, column: Option<usize>) -> f64 {
     column.map_or(coefficients.intercept, |column| coefficients.get(column))
@@ -92,7 +112,7 @@ fn coefficients(fit: &Fit, page: &mut Page) {
     let estimate = |column| value(&fit.coefficients, column);
     let bounds = |column| {
         let inference = fit.inference.as_ref()?;
-        let reach = inference.interval_multiplier * value(&inference.standard_errors, column);
+        let reach = value(&inference.margins, column);
         Some([estimate(column) - reach, estimate(column) + reach])
     };
     let mut cells: Vec<(&str, Cell)> = Vec::new();
@@ -212,6 +232,10 @@ fn variances(random: &RandomPart, page: &mut Page) {
         header,
         names.enumerate().map(row).chain([spread("residual", summary.residual_variance)]),
     );
+    if let [between] = summary.covariance[0][..] {
+        let share = between / (between + summary.residual_variance);
+        page.line(&format!("The intraclass correlation is {share:.2}."));
+    }
 }
 
 fn attenuation(fit: &Fit, dilution: &Dilution, page: &mut Page) {

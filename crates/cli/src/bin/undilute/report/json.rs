@@ -88,7 +88,7 @@ fn correction(fit: &Fit, correction: &Correction) -> Value {
 fn inference(fit: &Fit, inference: &Inference) -> Value {
     let errors = &inference.standard_errors;
     let interval = |&(column, value): &(usize, f64)| {
-        let reach = inference.interval_multiplier * errors.get(column);
+        let reach = inference.margins.get(column);
         (column, json!([value - reach, value + reach]))
     };
     let mut object = json!({

@@ -1,5 +1,7 @@
 //! The fitted model: its encoding, its predictions and its saved form.
 
+mod subjects;
+
 use std::collections::BTreeMap;
 
 use optim::Coefficients;
@@ -7,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Data, Lookup, Transform, mean_of_readings, numbers};
 use crate::{Error, Family, Options, RandomPart, Result, Table};
+use subjects::Subjects;
 
 const FORMAT: &str = "undilute-model";
 const VERSION: u64 = 1;
@@ -42,50 +45,6 @@ enum Input {
     Number { name: String, readings: Vec<String>, transform: Option<Transform>, effect: Effect },
     /// An effect for each label.
     Text { name: String, effects: BTreeMap<String, Effect> },
-}
-
-/// Each known subject's random intercept and slopes.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Subjects {
-    group: String,
-    slopes: Vec<(String, Option<Transform>)>,
-    effects: BTreeMap<String, Vec<f64>>,
-}
-
-impl Subjects {
-    fn new(data: &Data, random: &RandomPart) -> Self {
-        let transform = |name: &str| data.variables.transform(data.variables.lookup.get(name)?);
-        Self {
-            group: random.group.clone(),
-            slopes: random.slopes.iter().map(|name| (name.clone(), transform(name))).collect(),
-            effects: random
-                .subjects
-                .iter()
-                .cloned()
-                .zip(random.summary.effects.iter().cloned())
-                .collect(),
-        }
-    }
-
-    /// What the random effects add to each row: nothing for a subject who is new or not named.
-    fn shifts(&self, table: &Table, lookup: &Lookup) -> Result<Vec<f64>> {
-        let group = lookup.get(&self.group).map(|column| &table.columns()[column]);
-        let read = |(name, transform): &(String, _)| numbers(table, lookup.find(name)?, *transform);
-        let slopes: Vec<_> = self.slopes.iter().map(read).collect::<Result<_>>()?;
-        let shift = |row: usize| {
-            let values = [1.0].into_iter().chain(slopes.iter().map(|slope| slope[row]));
-            Some(
-                self.effects
-                    .get(&group?.label(row)?)?
-                    .iter()
-                    .zip(values)
-                    .map(|(effect, value)| effect * value)
-                    .sum(),
-            )
-        };
-        Ok((0..table.rows()).map(|row| shift(row).unwrap_or(0.0)).collect())
-    }
 }
 
 /// Predicts from a table whose columns have the names that they had in training.
@@ -196,6 +155,13 @@ impl Model {
     /// For a mixed model, the column that names each row's subject.
     pub fn group(&self) -> Option<&str> {
         self.subjects.as_ref().map(|subjects| subjects.group.as_str())
+    }
+
+    /// For a mixed model, how many rows belong to no subject that it knows. Those are predicted
+    /// as the population's mean.
+    pub fn rows_of_new_subjects(&self, table: &Table) -> Option<usize> {
+        let subjects = self.subjects.as_ref()?.of_rows(table, &Lookup::new(table.names()));
+        Some(subjects.iter().filter(|subject| subject.is_none()).count())
     }
 
     /// The intercept and the non-zero coefficients, named as in [`Fit::names`](crate::Fit::names).
@@ -321,7 +287,9 @@ impl Model {
             version: Option<u64>,
         }
         let invalid = |error: serde_json::Error| Error::Model(error.to_string());
-        let Header { format, version } = serde_json::from_str(text).map_err(invalid)?;
+        let not_json =
+            |error| Error::Model(format!("it is not the JSON that a fit saves ({error})"));
+        let Header { format, version } = serde_json::from_str(text).map_err(not_json)?;
         match (format.as_deref(), version) {
             (Some(FORMAT), Some(VERSION)) => serde_json::from_str(text).map_err(invalid),
             (Some(FORMAT), Some(other)) => Err(Error::Model(format!(
