@@ -96,13 +96,24 @@ pub fn all() -> Vec<Group> {
         Group {
             name: "mixed-path",
             title: "Random-intercept lasso paths",
-            quality: "the number of points",
+            quality: "the non-zeros at the last point",
             ratios: const { &[Ratio { title: "cost", over: &[UNDILUTE], under: IGNORING_SUBJECTS }] },
             limit: 20.0,
-            cases: panels(
-                Task::MixedPath,
-                &[(50, 50), (50, 300), (50, 1_000), (1_000, 20), (10_000, 20), (100_000, 20)],
-            ),
+            cases: [
+                panels(
+                    Task::MixedPath,
+                    false,
+                    &[(50, 50), (50, 300), (50, 1_000), (1_000, 20), (10_000, 20), (100_000, 20)],
+                ),
+                panels(
+                    Task::MixedPath,
+                    true,
+                    &[(50, 50), (1_000, 20), (5_000, 200), (100_000, 20)],
+                ),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
         },
         Group {
             name: "mixed-fit",
@@ -110,7 +121,11 @@ pub fn all() -> Vec<Group> {
             quality: "the log-likelihood",
             ratios: const { &[gain("gain", &[LME4])] },
             limit: 20.0,
-            cases: panels(Task::MixedFit, &[(50, 10), (1_000, 10), (10_000, 10), (100_000, 10)]),
+            cases: panels(
+                Task::MixedFit,
+                false,
+                &[(50, 10), (1_000, 10), (10_000, 10), (100_000, 10)],
+            ),
         },
         Group {
             ratios: const {
@@ -237,12 +252,16 @@ fn screening() -> Vec<Case> {
     [(200, 5_000), (2_000, 500), (20_000, 50)].into_iter().flat_map(pair).collect()
 }
 
-fn panels(task: Task, subjects_and_cols: &[(usize, usize)]) -> Vec<Case> {
+fn panels(task: Task, uneven: bool, subjects_and_cols: &[(usize, usize)]) -> Vec<Case> {
     let panel = |&(subjects, cols): &(usize, usize)| {
         let rows = subjects * VISITS;
-        let design =
-            Simulation { layout: Layout::Longitudinal, effects: 5, ..Simulation::new(rows, cols) };
-        case(task, design, Gaussian, &format!("{VISITS} rows a subject"))
+        let design = Simulation {
+            layout: Layout::Longitudinal { uneven },
+            effects: 5,
+            ..Simulation::new(rows, cols)
+        };
+        let sizes = if uneven { format!("1 to {}", 2 * VISITS - 1) } else { VISITS.to_string() };
+        case(task, design, Gaussian, &format!("{sizes} rows a subject"))
     };
     subjects_and_cols.iter().map(panel).collect()
 }

@@ -7,7 +7,7 @@ use undilute::{Fit, MeasurementError, Options, Penalty, ScreenOptions, Solver, T
 
 use super::data::{Dataset, mean_and_sd};
 use super::groups::ERROR_VARIANCE;
-use super::problem::{GAMMAS, Problem, Task};
+use super::problem::{GAMMAS, Problem, Task, falling_grid};
 use super::timing::{Outcome, fastest};
 
 const RADII: usize = 39;
@@ -22,7 +22,15 @@ pub fn time(problem: &Problem, adjust: fn(&mut Options)) -> Result<Outcome> {
         return Ok(Outcome::Timed { seconds, quality: problem.describe(mean_score) });
     }
     let mut options = options(problem)?;
+    let mixed_path =
+        (problem.case.task == Task::MixedPath).then(|| fit(problem, &options)).transpose()?;
     adjust(&mut options);
+    // Where the mixed path ends early, both entrants fit 100 points to the share of their own λmax
+    // that it reached.
+    if let Some(Fit { path, stopped: Some(_), .. }) = mixed_path {
+        let depth = path[path.len() - 1].level.lambda / path[0].level.lambda;
+        options.lambda = falling_grid(fit(problem, &options)?.path[0].level.lambda, depth);
+    }
     let (seconds, fit) = clock(|| fit(problem, &options))?;
     Ok(Outcome::Timed { seconds, quality: quality(problem, fit)? })
 }
@@ -94,7 +102,11 @@ fn quality(problem: &Problem, fit: Fit) -> Result<String> {
             return Ok(format!("{certificate:.0e}"));
         }
         Task::DefaultFit | Task::Screening => None,
-        Task::Knots | Task::MixedPath => Some(fit.path.len() as f64),
+        Task::Knots => Some(fit.path.len() as f64),
+        Task::MixedPath => {
+            ensure!(fit.stopped.is_none(), "the path ends after {} points", fit.path.len());
+            Some(fit.coefficients.terms.len() as f64)
+        }
         Task::AdaptiveSearch => {
             fit.chosen.and_then(|chosen| fit.path[chosen].cv).map(|error| error.value)
         }

@@ -49,6 +49,12 @@ pub struct Problem<'a> {
     pub folds: Vec<f64>,
 }
 
+/// Evenly in log λ, from `first` down to `depth` times that.
+pub fn falling_grid(first: f64, depth: f64) -> Vec<f64> {
+    let share = |point: usize| depth.powf(point as f64 / (GRID_POINTS - 1) as f64);
+    (0..GRID_POINTS).map(|point| first * share(point)).collect()
+}
+
 impl<'a> Problem<'a> {
     pub fn new(case: &'a Case) -> Result<Self> {
         let data = match &case.source {
@@ -59,8 +65,7 @@ impl<'a> Problem<'a> {
         let mut problem = Self { case, data, lambdas: Vec::new(), folds };
         if matches!(case.task, Task::Path | Task::CrossValidation | Task::CorrectedPath) {
             let first = check::lambda_max(&problem.data) / problem.l1_share();
-            let share = |point: usize| GRID_DEPTH.powf(point as f64 / (GRID_POINTS - 1) as f64);
-            problem.lambdas = (0..GRID_POINTS).map(|point| first * share(point)).collect();
+            problem.lambdas = falling_grid(first, GRID_DEPTH);
         }
         Ok(problem)
     }

@@ -4,7 +4,9 @@ use std::f64::consts::PI;
 
 use anyhow::{Result, bail};
 use undilute::Family;
-use undilute::mesim::{self, Covariates, ErrorVariance, Longitudinal, SparseMatrix, Stream};
+use undilute::mesim::{
+    self, Covariates, ErrorVariance, Longitudinal, Matrix, SparseMatrix, Stream,
+};
 
 use super::data::{Dataset, Design, mean_and_sd};
 
@@ -19,8 +21,11 @@ pub enum Layout {
     Sparse {
         density: f64,
     },
-    /// [`VISITS`] rows a subject, with an intraclass correlation of 0.5.
-    Longitudinal,
+    /// [`VISITS`] rows a subject, with an intraclass correlation of 0.5. If `uneven`, that is their
+    /// mean number, the least is 1, and the rows are in no order.
+    Longitudinal {
+        uneven: bool,
+    },
 }
 
 #[derive(Clone)]
@@ -59,11 +64,8 @@ impl Simulation {
             Layout::Sparse { density } => {
                 Design::Sparse(SparseMatrix::sample(self.rows, self.cols, *density, rng)?)
             }
-            Layout::Longitudinal => {
-                let beta = mesim::coefficients(self.cols, signs)?;
-                let panel = Longitudinal::new(self.rows / VISITS, VISITS).sample(&beta, rng)?;
-                let subjects = panel.subject.iter().map(|&subject| subject as f64).collect();
-                return Ok(Dataset { x: Design::Dense(panel.x), y: panel.y, subjects });
+            &Layout::Longitudinal { uneven } => {
+                return self.panel(uneven, &mesim::coefficients(self.cols, signs)?, rng);
             }
         };
         let y = self.response(family, &x.predict(0.0, &signs), rng)?;
@@ -73,6 +75,28 @@ impl Simulation {
             x = Design::Dense(ErrorVariance::Scalar(self.error_variance).add_to(exact, rng)?);
         }
         Ok(Dataset { x, y, subjects: Vec::new() })
+    }
+
+    fn panel(&self, uneven: bool, beta: &[f64], rng: &mut Stream) -> Result<Dataset> {
+        let most = if uneven { 2 * VISITS - 1 } else { VISITS };
+        let panel = Longitudinal::new(self.rows / VISITS, most).sample(beta, rng)?;
+        let mut rows = Vec::from_iter(0..panel.y.len());
+        if uneven {
+            // Each pair of subjects has twice the mean number of rows.
+            let size = |subject: usize| {
+                [1 + subject / 2 % VISITS, most - subject / 2 % VISITS][subject % 2]
+            };
+            rows.retain(|row| row % most < size(row / most));
+            rows.sort_by_cached_key(|_| rng.normal().to_bits());
+        }
+        let pick = |all: &[f64]| Vec::from_iter(rows.iter().map(|&row| all[row]));
+        let x = Matrix::from_column_major(
+            rows.len(),
+            self.cols,
+            panel.x.columns().flat_map(pick).collect(),
+        )?;
+        let subjects = rows.iter().map(|&row| panel.subject[row] as f64).collect();
+        Ok(Dataset { x: Design::Dense(x), y: pick(&panel.y), subjects })
     }
 
     fn response(&self, family: &Family, signal: &[f64], rng: &mut Stream) -> Result<Vec<f64>> {

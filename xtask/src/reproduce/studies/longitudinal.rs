@@ -259,7 +259,7 @@ entries of X by ±5 after the response is drawn. All these values are our choice
 
 The extended BIC picks λ. The lasso, the elastic net (α = 0.5), the adaptive lasso (γ = 1) and
 SCAD keep their penalised coefficients. *Refitted* is the default of `undilute fit --group`: the
-lasso's columns, refitted without the penalty.";
+lasso's columns, improved by single steps and refitted without the penalty.";
 
 const PREDICTION: &str = "\
 A known subject's sixth visit is predicted with their estimated random intercept, and a new
