@@ -38,6 +38,13 @@ def test_agrees_with_the_command(command, table, csv, tmp_path):
         assert_allclose(ours, theirs, rtol=1e-12)
 
 
+def test_margins_are_those_of_the_commands_intervals(command, table, csv):
+    flags = ["--response", "y", "--group", "subject", "--penalty", "none"]
+    intervals = command("fit", csv, *flags, "--predictors", ",".join(PREDICTORS))["intervals"]
+    model = MixedRegressor(penalty="none").fit(table[PREDICTORS], table.y, table.subject)
+    assert_allclose(model.coef_ + model.margins_, [intervals[name][1] for name in PREDICTORS])
+
+
 def test_subjects_as_a_column_or_an_argument(table):
     X, both = table[PREDICTORS], table[["subject", *PREDICTORS]]
     model = MixedRegressor().fit(X, table.y, table.subject)

@@ -29,9 +29,9 @@ pub(super) fn estimates(fit: &Fit) -> Panel {
     let markers = |of: &Coefficients| Layer::points(rows().map(|(y, column)| (of.get(column), y)));
     let (mut layers, ink) = (vec![Layer::vertical(0.0).ink(Ink::Faint)], Ink::Series(0));
 
-    if let Some(inference) = &fit.inference {
+    if let Some(margins) = fit.margins() {
         let interval = |(y, column)| {
-            let reach = inference.margins.get(column);
+            let reach = margins.get(column);
             [-reach, reach].map(|side| (fit.coefficients.get(column) + side, y))
         };
         layers.push(Layer::bars(rows().map(interval)).ink(ink).legend("95% interval"));

@@ -1,6 +1,6 @@
 //! Columns as a file has them, before it is decided what they hold.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::cell::Notation;
 use super::{Place, ReadError};

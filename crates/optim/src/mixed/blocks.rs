@@ -44,11 +44,6 @@ impl Blocks {
         let log_determinant = determinants.chunk_by(|a, b| a == b).map(logarithm).sum();
         Ok(Covariance { ratio, precisions, log_determinant })
     }
-
-    /// `RᵀM⁻¹` in each slot, which takes a vector's coordinates to `ZᵀV⁻¹` times it.
-    pub fn loadings(&self, covariance: &Covariance) -> Stack {
-        self.factors.transposed_times(&covariance.precisions)
-    }
 }
 
 impl Covariance {

@@ -5,10 +5,11 @@
 //! is the residual degrees of freedom, and a column's is 1 for REML and 0 for ML.
 
 use std::f64::consts::TAU;
+use std::ops::Range;
 
 use super::blocks::Covariance;
 use super::matrix::{Matrix, dot};
-use super::stack::{Stack, pairs};
+use super::stack::{Stack, in_parts, pairs};
 use super::sums::Sums;
 use super::{Criterion, MixedError};
 use crate::{Sample, kernels};
@@ -45,8 +46,9 @@ pub(super) struct Derivatives {
     pub hessian: Matrix,
     /// The Hessian's expectation if σ² and the fixed effects were known, which is never indefinite.
     pub information: Matrix,
-    /// ZᵀV⁻¹ times each whitened column and the whitened response.
-    pub scores: Stack,
+    /// Summed over groups, the products of the *scores*: ZᵀV⁻¹ times each whitened column in turn,
+    /// and then times the whitened response.
+    pub score_products: Matrix,
 }
 
 impl<'a> Likelihood<'a> {
@@ -92,8 +94,11 @@ impl<'a> Likelihood<'a> {
 
     pub fn profile(&self, covariance: Covariance) -> Result<Profile, MixedError> {
         let Sums { blocks, within, coordinates, cancelled } = &self.sums;
-        let products =
-            covariance.precisions.times(coordinates).total(coordinates).plus(1.0, within);
+        let [between] = in_parts(0..coordinates.depth, &|slots| {
+            let coordinates = coordinates.slots(slots);
+            [covariance.precisions.slots(slots).times(&coordinates).total(&coordinates)]
+        });
+        let products = between.plus(1.0, within);
         let whitener = products.whitener(EXPLAINED).map_err(|i| match self.columns.get(i) {
             Some(&column) => MixedError::Collinear { column },
             None => MixedError::PerfectFit,
@@ -117,42 +122,54 @@ impl<'a> Likelihood<'a> {
         Ok(Profile { covariance, deviance, residual_variance, whitener, rounding })
     }
 
-    pub fn derivatives(&self, profile: &Profile) -> Derivatives {
+    /// The gradient; the products of the entries of ZᵀV⁻¹Z with themselves, and with those of what
+    /// is observed in its place; and the products of the scores.
+    fn derivative_sums(&self, profile: &Profile, slots: &Range<usize>) -> [Matrix; 4] {
         let Sums { blocks, coordinates, .. } = &self.sums;
-        let (size, loadings) = (blocks.effects(), blocks.loadings(&profile.covariance));
-        let scores = loadings.times(&coordinates.times_transposed(&profile.whitener));
+        let (factors, counts) = (blocks.factors.slots(slots), &blocks.counts[slots.clone()]);
+        let loadings = factors.transposed_times(&profile.covariance.precisions.slots(slots));
+        let scores = loadings.times(&coordinates.slots(slots).times_transposed(&profile.whitener));
         // The products of one group's scores should come to its ZᵀV⁻¹Z.
-        let (observed, expected) = (scores.outer(&self.weights), loadings.times(&blocks.factors));
+        let (observed, expected) = (scores.outer(&self.weights), loadings.times(&factors));
         let counted = expected
             .entries()
-            .map(|entry| entry.iter().zip(&blocks.counts).map(|(entry, count)| entry * count));
-        let counted = Stack::from_entries(size, counted);
-        let gradient = Matrix::from_fn(size, size, |i, j| {
-            dot(expected.entry(i, j), &blocks.counts) - kernels::sum(observed.entry(i, j))
+            .map(|entry| entry.iter().zip(counts).map(|(entry, count)| entry * count));
+        let counted = Stack::from_entries(factors.height, counted);
+        let gradient = Matrix::from_fn(factors.height, factors.height, |i, j| {
+            dot(expected.entry(i, j), counts) - kernels::sum(observed.entry(i, j))
         });
+        [
+            gradient,
+            counted.entry_products(&expected),
+            expected.entry_products(&observed),
+            scores.entry_products(&scores),
+        ]
+    }
 
+    pub fn derivatives(&self, profile: &Profile) -> Derivatives {
+        let (size, vectors) = (self.sums.blocks.effects(), self.weights.len());
+        let [gradient, known, seen, score_products] =
+            in_parts(0..self.sums.coordinates.depth, &|slots| self.derivative_sums(profile, slots));
         let crossed = |products: Matrix| {
             Matrix::from_fn(size * size, size * size, |a, b| {
                 let ((i, j), (k, l)) = ((a / size, a % size), (b / size, b % size));
                 products[(j * size + k, l * size + i)]
             })
         };
-        let information = crossed(counted.entry_products(&expected));
-        let seen = crossed(expected.entry_products(&observed));
+        let (information, seen) = (crossed(known), crossed(seen));
         let mut hessian = seen.clone().plus(1.0, &seen).plus(-1.0, &information);
 
         // The profiled parameters follow D, which takes some curvature away.
-        let (products, entries) =
-            (scores.entry_products(&scores), || pairs(size, size).enumerate());
-        for (c, d) in pairs(scores.vectors(), scores.vectors()) {
+        let entries = || pairs(size, size).enumerate();
+        for (c, d) in pairs(vectors, vectors) {
             let weight = self.weights[c.max(d)];
-            let change = |(i, j): (usize, usize)| products[(c * size + i, d * size + j)];
+            let change = |(i, j): (usize, usize)| score_products[(c * size + i, d * size + j)];
             for (a, first) in entries().filter(|_| weight > 0.0) {
                 for (b, second) in entries() {
                     hessian[(a, b)] -= weight * change(first) * change(second);
                 }
             }
         }
-        Derivatives { gradient, hessian, information, scores }
+        Derivatives { gradient, hessian, information, score_products }
     }
 }

@@ -1,6 +1,9 @@
 //! One small matrix for each group, stored so that every operation is a vector loop over groups.
 
-use super::matrix::{Matrix, Vectors, dot};
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::matrix::{Matrix, Vectors, add_scaled, dot};
 use crate::kernels::add_products;
 
 /// Matrices of one shape, one in each of `depth` slots.
@@ -51,6 +54,15 @@ impl Stack {
     pub fn select(&self, columns: &[usize]) -> Self {
         let values = Vec::from_iter(columns.iter().map(|&j| self.columns.row(j))).concat();
         Self { columns: Matrix { height: columns.len(), values, ..self.columns }, ..*self }
+    }
+
+    /// The matrices in some of the slots.
+    pub fn slots(&self, slots: &Range<usize>) -> Cow<'_, Self> {
+        if slots.len() == self.depth {
+            return Cow::Borrowed(self);
+        }
+        let entries = self.entries().map(|entry| entry[slots.clone()].iter().copied());
+        Cow::Owned(Self::from_entries(self.height, entries))
     }
 
     /// `self·other` in each slot.
@@ -149,6 +161,26 @@ impl Stack {
         let ranges = starts.map(|start| start..start + self.depth);
         self.columns.values.get_disjoint_mut(ranges).expect("the entries differ")
     }
+}
+
+/// Adds up some sums over the `slots`, from parts that suit the cache. Those are split at fixed
+/// points, so that the result does not depend on the number of threads.
+pub(super) fn in_parts<const N: usize>(
+    slots: Range<usize>,
+    sums: &(impl Fn(&Range<usize>) -> [Matrix; N] + Sync),
+) -> [Matrix; N] {
+    const PART: usize = 2048;
+    if slots.len() <= PART {
+        return sums(&slots);
+    }
+    let middle = slots.start + slots.len() / 2;
+    let (mut first, second) =
+        rayon::join(|| in_parts(slots.start..middle, sums), || in_parts(middle..slots.end, sums));
+    first
+        .iter_mut()
+        .zip(&second)
+        .for_each(|(sum, rest)| add_scaled(&mut sum.values, 1.0, &rest.values));
+    first
 }
 
 /// Every position in a matrix, row by row.

@@ -58,8 +58,9 @@ impl MixedModel<'_> {
         add_scaled(&mut excess, -1.0, self.sample.response);
 
         // The effects are D·ZᵀV⁻¹(y − Xβ).
-        let loadings = groups.blocks.loadings(&groups.blocks.covariance(ratio.clone())?);
-        let scores = loadings.times(&groups.coordinates(&excess));
+        let precisions = groups.blocks.covariance(ratio.clone())?.precisions;
+        let scores =
+            groups.blocks.factors.transposed_times(&precisions.times(&groups.coordinates(&excess)));
         let scores = Matrix { height: size, width: scores.depth, ..scores.columns };
         let negated = groups.to_caller.times(&ratio.matrix()).times(&scores);
         let own = |group: usize| (0..size).map(|e| 0.0 - negated[(e, group)]).collect();

@@ -26,14 +26,17 @@ pub(super) fn uncertainty(
     // comes from σ², and the rest from D by the delta method.
     let derivatives = likelihood.derivatives(maximum);
     let step = Step::new(&maximum.covariance.ratio, &derivatives);
-    let (whitened, size) = (&derivatives.scores, derivatives.scores.height);
-    let scores = whitened.times_transposed(&contrasts);
+    let size = derivatives.gradient.height;
+    // For each entry of D, the derivatives in it of the logarithm of every variance.
+    let slopes = Vec::from_iter(pairs(size, size).map(|(e, f)| {
+        let entry = |c: usize, d: usize| derivatives.score_products[(c * size + e, d * size + f)];
+        let changes = contrasts.times(&Matrix::from_fn(count + 1, count + 1, entry));
+        let slope =
+            |j: usize| dot(changes.row(j), contrasts.row(j)) / variances[j].max(f64::MIN_POSITIVE);
+        Vec::from_iter((0..=count).map(|j| slope(j) - entry(count, count)))
+    }));
     let freedom = |j: usize| {
-        let slope = |(e, f): (usize, usize)| {
-            dot(scores.entry(e, j), scores.entry(f, j)) / variances[j].max(f64::MIN_POSITIVE)
-                - dot(whitened.entry(e, count), whitened.entry(f, count))
-        };
-        let slopes = Vec::from_iter(pairs(size, size).map(slope));
+        let slopes = Vec::from_iter(slopes.iter().map(|of_entry| of_entry[j]));
         let directions = step.iter().flat_map(|step| step.conjugates.rows());
         let from_ratio: f64 = directions.map(|direction| dot(direction, &slopes).powi(2)).sum();
         (likelihood.residual_degrees().recip() + from_ratio).recip()

@@ -158,6 +158,18 @@ impl Gram {
         };
         (0..columns.len()).map(coefficient).collect()
     }
+
+    /// The value at the least-squares fit of some covariates and any intercept, unless they are so
+    /// collinear, or fit so closely, that cross-products leave it few digits.
+    pub fn least_value(&self, covariates: &[usize]) -> Option<f64> {
+        let ones = self.matrix.len() - 1;
+        let intercept = (self.matrix[ones][ones] > 0.0).then_some(ones);
+        let columns = Vec::from_iter(covariates.iter().copied().chain(intercept));
+        let beta = self.solve(&columns, 1e4)?;
+        let explained = columns.iter().zip(beta).map(|(&j, beta)| beta * self.response_products[j]);
+        let left = self.response_square - explained.sum::<f64>();
+        (left > 1e-4 * self.response_square).then_some(0.5 * left)
+    }
 }
 
 impl Objective for Gram {

@@ -32,8 +32,8 @@ class SparseRegressor(IndependentRows, RegressorMixin, LinearModel):
         The path and the tuning curve. `lambda_` and `radius_` are the chosen point's.
     naive_coef_, naive_intercept_, reliability_
         Under measurement error: the fit that ignores it, and each predictor's share of signal.
-    standard_errors_, intercept_standard_error_, log_likelihood_
-        Without a penalty.
+    standard_errors_, intercept_standard_error_, margins_, intercept_margin_, log_likelihood_
+        Without a penalty. A 95% interval reaches its margin either way.
     """
 
     family: str = "gaussian"

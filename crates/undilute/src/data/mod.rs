@@ -142,11 +142,7 @@ impl<'a> Data<'a> {
 
         let mut response_shift = 0.0;
         if options.intercept && response.family.likelihood().is_least_squares() {
-            let (low, high) = response
-                .values
-                .iter()
-                .fold((f64::MAX, f64::MIN), |(low, high), &y| (low.min(y), high.max(y)));
-            response_shift = 0.5 * (low + high);
+            response_shift = centre(&response.values, offset.as_deref(), weights.as_deref());
             response.values.iter_mut().for_each(|y| *y -= response_shift);
         }
         let data = Self {
@@ -178,4 +174,16 @@ impl<'a> Data<'a> {
     pub fn features_of(&self, name: &str) -> Result<std::ops::Range<usize>> {
         Ok(self.features.of(self.variables.find(name)?))
     }
+}
+
+/// The weighted mean of the response less the offset, which is exact if that is constant.
+fn centre(response: &[f64], offset: Option<&[f64]>, weights: Option<&[f64]>) -> f64 {
+    let value = |row: usize| response[row] - offset.map_or(0.0, |offset| offset[row]);
+    let (origin, mut sum, mut total) = (value(0), 0.0, 0.0);
+    for row in 0..response.len() {
+        let weight = weights.map_or(1.0, |weights| weights[row]);
+        (sum, total) = (sum + weight * (value(row) - origin), total + weight);
+    }
+    // Weights that are all zero, or overflow, are refused later.
+    Some(origin + sum / total).filter(|mean| mean.is_finite()).unwrap_or(0.0)
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::{Column, Table, numbers, plain_integer};
+use super::{Column, Table, numbers};
 use crate::{Error, Result};
 
 /// The rows that were left out for a missing value.
@@ -101,14 +101,9 @@ impl UsedRows {
     pub fn classes(&self, table: &Table, column: usize) -> Result<(Vec<String>, Vec<usize>)> {
         let (source, mut labels) = (&table.columns()[column], Vec::new());
         let (values, mut seen) = (source.numbers(), HashMap::default());
+        let subjects = if let Column::Text(text) = source { text.subjects() } else { Vec::new() };
         let key = |row: usize| match source {
-            Column::Text(text) => text.codes()[row].map(|code| {
-                let plain = plain_integer(&text.levels()[code as usize]);
-                let twin = plain.and_then(|plain| {
-                    text.levels().binary_search_by(|level| level[..].cmp(plain)).ok()
-                });
-                twin.map_or(u64::from(code), |twin| twin as u64)
-            }),
+            Column::Text(text) => text.codes()[row].map(|code| subjects[code as usize] as u64),
             _ => values
                 .as_ref()
                 .map(|all| all[row] + 0.0)

@@ -1,7 +1,7 @@
 //! Named columns of numbers or text.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use crate::{Error, Result};
 
@@ -14,11 +14,19 @@ pub struct Labels {
 
 impl Labels {
     /// Encodes one label for each row; `None` is a missing value.
-    pub fn new<'s>(labels: impl Iterator<Item = Option<&'s str>> + Clone) -> Self {
-        let levels = Vec::from_iter(labels.clone().flatten().collect::<BTreeSet<_>>());
-        let code = |label| levels.partition_point(|&level| level < label) as u32;
-        let codes = labels.map(|label| label.map(code)).collect();
-        Self { levels: levels.into_iter().map(str::to_owned).collect(), codes }
+    pub fn new<'s>(labels: impl Iterator<Item = Option<&'s str>>) -> Self {
+        let mut seen = foldhash::HashMap::default();
+        let mut as_met = |label| {
+            let next = seen.len() as u32;
+            *seen.entry(label).or_insert(next)
+        };
+        let mut codes = Vec::from_iter(labels.map(|label| label.map(&mut as_met)));
+        let mut levels = Vec::from_iter(seen);
+        levels.sort_unstable();
+        let mut sorted = vec![0; levels.len()];
+        (0..).zip(&levels).for_each(|(rank, level)| sorted[level.1 as usize] = rank);
+        codes.iter_mut().flatten().for_each(|code| *code = sorted[*code as usize]);
+        Self { levels: levels.into_iter().map(|level| level.0.to_owned()).collect(), codes }
     }
 
     /// The distinct labels, sorted.
@@ -29,6 +37,14 @@ impl Labels {
     /// Each row's position in [`levels`](Self::levels).
     pub fn codes(&self) -> &[Option<u32>] {
         &self.codes
+    }
+
+    /// For each level, the position of the one that names the same subject: usually its own.
+    pub(crate) fn subjects(&self) -> Vec<usize> {
+        let find = |plain: &str| self.levels.binary_search_by(|level| level[..].cmp(plain)).ok();
+        let subject =
+            |(own, level): (usize, &String)| plain_integer(level).and_then(find).unwrap_or(own);
+        self.levels.iter().enumerate().map(subject).collect()
     }
 
     /// The label of one row.

@@ -14,7 +14,8 @@ pub(super) fn describe_data(problem: &Problem, findings: &mut Findings) {
         notes.push(format!("left out as constant: {}", list(&constant)));
     }
     let options = problem.plan.options;
-    if (options.folds.is_some() || options.fold_column.is_some()) && !options.may_cross_validate() {
+    let has_folds = options.folds.is_some() || options.fold_column.is_some();
+    if has_folds && (findings.path.is_empty() || !options.may_cross_validate()) {
         notes.push(
             "the folds were not used, because nothing in this fit is cross-validated".to_owned(),
         );

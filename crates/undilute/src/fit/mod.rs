@@ -96,7 +96,7 @@ fn run(table: &Table, response: &str, options: &Options) -> Result<Fit> {
     let mut findings = match (has_path, &grouped) {
         (true, None) => penalised::fit(&problem)?,
         (true, Some(grouped)) => penalised::fit(&problem).or_else(|error| match error {
-            Error::Stopped(_) => grouped.check_start().and(Err(error)),
+            Error::Stopped(_) | Error::Separation => grouped.check_start().and(Err(error)),
             _ => Err(error),
         })?,
         (false, None) => refit::unpenalised(&problem)?,

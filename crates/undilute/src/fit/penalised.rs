@@ -5,10 +5,22 @@ use optim::{Coefficients, Level};
 use super::mixed::Grouped;
 use super::{Findings, Grid, Problem, Recipe, Trace, adaptive};
 use crate::refit::{self, Refitter};
-use crate::tune::{self, Judge, by_criterion, by_cv, cross_validate_one, support};
+use crate::tune::{self, Choice, Judge, by_criterion, by_cv, cross_validate_one, support};
 use crate::{Penalty, Result, Start, Tune};
 
 pub(super) fn fit(problem: &Problem) -> Result<Findings> {
+    // Most of a long path's time goes on large sets that a criterion gives up before it reaches.
+    let mut reach = 256;
+    loop {
+        match fit_within(problem, reach)? {
+            Some(findings) => return Ok(findings),
+            None => reach *= 4,
+        }
+    }
+}
+
+/// `None` if a criterion that refits each set would go on to some with more than `reach` columns.
+fn fit_within(problem: &Problem, reach: usize) -> Result<Option<Findings>> {
     let (plan, mut findings) = (problem.plan, Findings::default());
     let corrected = problem.noise.is_some();
     let lasso = (corrected && plan.options.may_cross_validate())
@@ -16,6 +28,8 @@ pub(super) fn fit(problem: &Problem) -> Result<Findings> {
         .transpose()?;
     let selects = corrected && plan.refit && matches!(plan.tune, Tune::Bic | Tune::Ebic);
     let by_size = plan.grid.is_empty() && matches!(plan.tune, Tune::Bic | Tune::Ebic);
+    let largest = if by_size { problem.largest_judged() } else { usize::MAX };
+    let may_fall_short = by_size && plan.refit && !corrected && reach < largest;
     let recipe = Recipe {
         loss: plan.loss,
         penalty: plan.options.penalty,
@@ -23,7 +37,7 @@ pub(super) fn fit(problem: &Problem) -> Result<Findings> {
         corrected,
         grid: grid(problem, lasso.as_ref().map(|lasso| lasso.norm)),
         start: lasso.as_ref().filter(|_| plan.options.start == Start::Lasso).map(NaiveLasso::best),
-        largest: if by_size { problem.largest_judged() } else { usize::MAX },
+        largest: if may_fall_short { reach } else { largest },
         ..problem.plain_lasso()
     };
 
@@ -42,7 +56,11 @@ pub(super) fn fit(problem: &Problem) -> Result<Findings> {
         refit::select_then_correct(problem, [&lasso.trace, &trace], &mut findings)?;
     } else {
         let grouped = Grouped::new(problem);
-        let chosen = choose(problem, grouped.as_ref(), &mut trace)?;
+        let Choice { chosen, still_open } = choose(problem, grouped.as_ref(), &mut trace)?;
+        let last = &trace.points[trace.points.len() - 1];
+        if may_fall_short && still_open && problem.size(&last.coefficients) > reach {
+            return Ok(None);
+        }
         let point = &trace.points[chosen];
         (findings.chosen, findings.coefficients) = (Some(chosen), point.coefficients.clone());
         if let Some(grouped) = grouped {
@@ -60,7 +78,7 @@ pub(super) fn fit(problem: &Problem) -> Result<Findings> {
         }
     }
     findings.noisy_predictor = lasso.as_ref().map(|lasso| lasso.best().clone());
-    Ok(Findings { path: trace.points, stopped: trace.stopped, ..findings })
+    Ok(Some(Findings { path: trace.points, stopped: trace.stopped, ..findings }))
 }
 
 /// The cross-validated lasso that ignores the error. It sets the scale of the ball, offers
@@ -112,14 +130,15 @@ fn grid(problem: &Problem, norm: Option<f64>) -> Grid {
     }
 }
 
-fn choose(problem: &Problem, grouped: Option<&Grouped>, trace: &mut Trace) -> Result<usize> {
+fn choose(problem: &Problem, grouped: Option<&Grouped>, trace: &mut Trace) -> Result<Choice> {
     let (plan, corrected) = (problem.plan, problem.noise.is_some());
     let likelihood = plan.family.likelihood();
+    let settled = |chosen| Choice { chosen, still_open: false };
     match plan.tune {
-        Tune::CvMin | Tune::Cv1se => by_cv(&trace.points, corrected, plan.tune),
-        Tune::Elbow => Ok(tune::elbow(&trace.points)),
-        Tune::Pivot => Ok(0),
-        Tune::None => Ok(restore_order(&plan.grid, trace)),
+        Tune::CvMin | Tune::Cv1se => by_cv(&trace.points, corrected, plan.tune).map(settled),
+        Tune::Elbow => Ok(settled(tune::elbow(&trace.points))),
+        Tune::Pivot => Ok(settled(0)),
+        Tune::None => Ok(settled(restore_order(&plan.grid, trace))),
         Tune::Bic | Tune::Ebic if grouped.is_some() => {
             by_criterion(problem, trace, plan.refit, |trace, index| {
                 let set = support(&trace.points[index].coefficients);
@@ -130,11 +149,13 @@ fn choose(problem: &Problem, grouped: Option<&Grouped>, trace: &mut Trace) -> Re
         Tune::Bic | Tune::Ebic if plan.refit || corrected => {
             let (judge, mut refitter) =
                 (Judge::new(problem, likelihood.has_dispersion()), Refitter::new(problem, 0.0));
+            let whole = problem.whole();
             by_criterion(problem, trace, true, |trace, index| {
                 problem.tally.advance(0)?;
-                Ok(refitter
-                    .fit(&support(&trace.points[index].coefficients))
-                    .map(|fit| judge.misfit(fit.loss)))
+                let set = support(&trace.points[index].coefficients);
+                let from_products = problem.gram(&whole).and_then(|gram| gram.least_value(&set));
+                let loss = from_products.or_else(|| Some(refitter.fit(&set)?.loss));
+                Ok(loss.map(|loss| judge.misfit(loss)))
             })
         }
         Tune::Bic | Tune::Ebic => {

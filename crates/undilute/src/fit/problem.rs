@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use optim::{CrossProducts, ErrorCovariance, Gram, MixedModel, Sample};
+use optim::{Coefficients, CrossProducts, ErrorCovariance, Gram, MixedModel, Sample};
 
 use super::mixed;
 use crate::Result;
@@ -154,6 +154,11 @@ impl<'a> Problem<'a> {
 
     pub fn is_penalised(&self, column: usize) -> bool {
         self.factors[column] > 0.0
+    }
+
+    /// The number of penalised columns whose coefficients are not zero.
+    pub fn size(&self, coefficients: &Coefficients) -> usize {
+        coefficients.terms.iter().filter(|term| self.is_penalised(term.0)).count()
     }
 
     /// The largest set that an information criterion can judge. With more, and many candidates to

@@ -53,8 +53,9 @@ pub struct Correction {
 pub struct Inference {
     /// The standard error of each coefficient.
     pub standard_errors: Coefficients,
-    /// How far each coefficient's 95% interval reaches to either side.
-    pub margins: Coefficients,
+    /// How far each coefficient's 95% interval reaches to either side. It is absent, and a note
+    /// says why, if a mixed model's groups leave nothing to judge the fixed effects by.
+    pub margins: Option<Coefficients>,
     /// Whether they are sandwich errors, as under measurement error or with weights.
     pub sandwich: bool,
     /// The log-likelihood, where there is one.
@@ -139,6 +140,11 @@ impl Fit {
         coefficients: &'a Coefficients,
     ) -> impl Iterator<Item = (&'a str, f64)> {
         coefficients.terms.iter().map(|&(column, value)| (self.names[column].as_str(), value))
+    }
+
+    /// How far each coefficient's 95% interval reaches to either side, if there are intervals.
+    pub fn margins(&self) -> Option<&Coefficients> {
+        self.inference.as_ref()?.margins.as_ref()
     }
 
     /// The λ and radius of the model, if it is a point of the path or the refit of one.

@@ -158,7 +158,7 @@ impl<'a> Problem<'a> {
         let mut record = |point: Point| {
             let Point { level, kkt, .. } = point;
             let coefficients = training.sample.unscale(&point.columns, &point.beta);
-            let size = coefficients.terms.iter().filter(|term| self.is_penalised(term.0)).count();
+            let size = self.size(&coefficients);
             trace.points.push(PathPoint { level, coefficients, kkt, cv: None, criterion: None });
             trace.solved.extend(Some(point).filter(|point| !point.nuisance.is_empty()));
             size <= recipe.largest

@@ -14,7 +14,7 @@ pub(super) fn doubts(blocks: &[Block], data: &Data) -> Vec<String> {
     let (mut with_mean, mut with_outcome, mut drifted) = (Vec::new(), Vec::new(), Vec::new());
     for block in blocks {
         for (member, &feature) in block.members.iter().zip(&block.features) {
-            drifted.extend(member.drifted.then_some(feature));
+            drifted.extend(member.drift.map(|_| feature));
             let gaps = block.gaps(member);
             let pairs = gaps.len() as f64;
             with_mean.push((feature, correlation(&gaps, &member.means), pairs));
@@ -40,7 +40,7 @@ pub(super) fn doubts(blocks: &[Block], data: &Data) -> Vec<String> {
     let mut doubts = Vec::new();
     if !drifted.is_empty() {
         doubts.push(format!(
-            "the readings of {} shift from one occasion to another; that was not counted as error",
+            "the readings of {} shift from one occasion to another; the estimate of their error allows for that",
             list(&data.features.named(drifted))
         ));
     }

@@ -1,9 +1,10 @@
 //! A shift that every row shares from one occasion to the next, as after a recalibration.
 //!
-//! It is no error of the rows, and counting it as one would overcorrect.
+//! It is an error only in so far as rows were read on different occasions. Counting all of it as
+//! error would overcorrect.
 
-use std::collections::BTreeMap;
-
+use faer::linalg::solvers::Solve;
+use faer::{Col, Mat};
 use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
 /// A smaller share of the readings' spread is left in, as the customary estimate does.
@@ -11,46 +12,53 @@ const HARMLESS: f64 = 0.1;
 /// The chance that a column without drift is taken to have some.
 const FALSE_ALARMS: f64 = 1e-6;
 
-/// Centres each occasion's `deviations` if they clearly drift, and says whether they did. Rows are
-/// compared only with those that have the same `occasions`.
+/// Takes a clear drift out of each occasion's `deviations` from the rows' means, given each row's
+/// `occasions` as bits. Returns the variance that it leaves among those means.
 pub(super) fn remove_drift(
     deviations: &mut [Vec<f64>],
     occasions: &[u64],
     counted: &[bool],
-) -> bool {
-    let replicated =
-        || (0..counted.len()).filter(|&row| counted[row] && occasions[row].count_ones() > 1);
-    // For each set of occasions, the number of rows and their sums.
-    let mut totals = BTreeMap::<u64, (f64, Vec<f64>)>::new();
+) -> Option<f64> {
+    let size = deviations.len();
+    let rows = || (0..counted.len()).filter(|&row| counted[row]);
+    let present = |row: usize| (0..size).filter(move |k| occasions[row] >> k & 1 == 1);
+    let readings = |row: usize| f64::from(occasions[row].count_ones());
+
+    // Least squares for the occasions' effects within rows. The ridge picks those of mean zero.
+    let (mut normal, mut sums) = (Mat::<f64>::zeros(size, size), Col::<f64>::zeros(size));
     let (mut squares, mut freedom) = (0.0, 0.0);
-    for row in replicated() {
-        let (count, sums) =
-            totals.entry(occasions[row]).or_insert_with(|| (0.0, vec![0.0; deviations.len()]));
-        *count += 1.0;
-        freedom += f64::from(occasions[row].count_ones() - 1);
-        for (sum, occasion) in sums.iter_mut().zip(&*deviations) {
-            *sum += occasion[row];
-            squares += occasion[row].powi(2);
+    for row in rows() {
+        freedom += readings(row) - 1.0;
+        for k in present(row) {
+            (sums[k], squares) =
+                (sums[k] + deviations[k][row], squares + deviations[k][row].powi(2));
+            present(row).for_each(|other| {
+                normal[(k, other)] += f64::from(k == other) - 1.0 / readings(row)
+            });
         }
     }
-    let explained: f64 = totals
-        .values()
-        .flat_map(|(count, sums)| sums.iter().map(move |sum| sum * sum / count))
-        .sum();
-    let spent: f64 = totals.keys().map(|bits| f64::from(bits.count_ones() - 1)).sum();
+    let spent = (0..size).filter(|&k| normal[(k, k)] > 0.0).count() as f64 - 1.0;
+    (0..size).for_each(|k| normal[(k, k)] += 1e-9 * freedom);
+    let effects = normal.partial_piv_lu().solve(&sums);
+
+    let explained = effects.transpose() * &sums;
     let ratio = explained / spent * (freedom - spent) / (squares - explained).max(1e-15 * squares);
     let is_clear = |test: FisherSnedecor| test.sf(ratio) < FALSE_ALARMS;
-    let drifts = explained > HARMLESS * squares
-        && FisherSnedecor::new(spent, freedom - spent).is_ok_and(is_clear);
-    if drifts {
-        // The estimate will divide by the degrees of freedom that there were before.
-        let scale = (freedom / (freedom - spent)).sqrt();
-        for row in replicated() {
-            let (count, sums) = &totals[&occasions[row]];
-            for (occasion, sum) in deviations.iter_mut().zip(sums) {
-                occasion[row] = scale * (occasion[row] - sum / count);
-            }
+    if !(explained > HARMLESS * squares
+        && FisherSnedecor::new(spent, freedom - spent).is_ok_and(is_clear))
+    {
+        return None;
+    }
+    // The estimate will divide by the degrees of freedom that there were before.
+    let scale = (freedom / (freedom - spent)).sqrt();
+    let in_mean = |row: usize| present(row).map(|k| effects[k]).sum::<f64>() / readings(row);
+    for row in rows() {
+        for k in present(row) {
+            deviations[k][row] = scale * (deviations[k][row] - effects[k] + in_mean(row));
         }
     }
-    drifts
+    let mean_of =
+        |value: &dyn Fn(usize) -> f64| rows().map(value).sum::<f64>() / rows().count() as f64;
+    let centre = mean_of(&in_mean);
+    Some(mean_of(&|row| (in_mean(row) - centre).powi(2)))
 }

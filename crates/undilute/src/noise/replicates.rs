@@ -32,8 +32,9 @@ pub(super) struct Member {
     /// For each occasion, every row's reading less the row's mean; zero where blank.
     deviations: Vec<Vec<f64>>,
     pub means: Vec<f64>,
-    /// Whether a shift between occasions was taken out of the deviations.
-    pub drifted: bool,
+    /// If a shift between occasions was taken out of the deviations, the variance that it leaves
+    /// among the means.
+    pub drift: Option<f64>,
 }
 
 /// What a row adds to the expectation of `Σ deviation·deviation` for two columns, in units of
@@ -92,12 +93,12 @@ impl Block {
                 |(value, mean): (&f64, &f64)| if value.is_nan() { 0.0 } else { value - mean };
             let mut deviations: Vec<_> =
                 readings.iter().map(|r| r.iter().zip(&means).map(deviation).collect()).collect();
-            let drifted = remove_drift(&mut deviations, &pattern, &counted);
+            let drift = remove_drift(&mut deviations, &pattern, &counted);
             let pattern = *known.entry(pattern).or_insert_with_key(|pattern| {
                 patterns.push(pattern.clone());
                 patterns.len() - 1
             });
-            members.push(Member { pattern, deviations, means, drifted });
+            members.push(Member { pattern, deviations, means, drift });
         }
         let features = groups.iter().map(|group| group.0).collect();
         let mut block = Self { features, members, patterns, cross_scale: Vec::new(), counted };
@@ -194,7 +195,12 @@ impl Block {
         );
         let deviations = self.deviations(counted);
         for (k, (member, &feature)) in self.members.iter().zip(&self.features).enumerate() {
-            let variance = deviations.col(k).squared_norm_l2() / own[member.pattern];
+            // A row has its share of one reading's variance, so this adds the drift's on average.
+            let of_drift = member.drift.map_or(0.0, |drift| {
+                let shares = self.reading_shares(member.pattern);
+                drift * shares.len() as f64 / shares.iter().sum::<f64>()
+            });
+            let variance = deviations.col(k).squared_norm_l2() / own[member.pattern] + of_drift;
             covariance.set_variance(feature, variance, scales[member.pattern]);
         }
         if self.cross_scale.is_empty() {

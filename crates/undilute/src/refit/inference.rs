@@ -78,7 +78,7 @@ pub(crate) fn unpenalised(problem: &Problem) -> Result<Findings> {
     }
     findings.inference = Some(Inference {
         standard_errors: root.standard_errors(&covariance),
-        margins: root.standard_errors(&(&covariance * Scale(multiplier * multiplier))),
+        margins: Some(root.standard_errors(&(&covariance * Scale(multiplier * multiplier)))),
         sandwich: contributions.is_some(),
         log_likelihood: log_likelihood(problem, &root).filter(|value| value.is_finite()),
         dilution: gaussian_error.map(|noise| Dilution::new(sample, &equations, &noise.whole)),
@@ -108,16 +108,19 @@ impl Problem<'_> {
     }
 }
 
-/// Pearson's dispersion of a Poisson fit, if it is too high to be chance.
+/// Pearson's dispersion of a Poisson fit, if Dean and Lawless's score test finds it above 1.
+/// Pearson's statistic is itself a poor test where some means are tiny.
 fn overdispersion(problem: &Problem, root: &Root, freedom: usize) -> Option<f64> {
     const FALSE_ALARMS: f64 = 0.01;
     matches!(problem.plan.family, Family::Poisson).then_some(())?;
-    let (rows, at) = (problem.sample.size() as f64, problem.likelihood_rows(root.eta()));
-    let squares = at.slope.iter().zip(root.eta()).map(|(slope, eta)| slope * slope / eta.exp());
-    let dispersion = problem.mean(squares) * rows / freedom as f64;
-    // A Poisson count's squared residual has a variance of 2 + 1/μ.
-    let variance = problem.mean(root.eta().iter().map(|eta| 2.0 + (-eta).exp())) / freedom as f64;
-    (dispersion > 1.0 + upper_quantile(FALSE_ALARMS) * variance.sqrt()).then_some(dispersion)
+    let rows = problem.sample.size() as f64;
+    let sum = |term: fn(f64, f64) -> f64| {
+        let pairs = problem.sample.response().iter().zip(root.eta());
+        rows * problem.mean(pairs.map(|(&y, eta)| term(y, eta.exp().max(f64::MIN_POSITIVE))))
+    };
+    let score = sum(|y, mean| (y - mean).powi(2) - y) / sum(|_, mean| 2.0 * mean * mean).sqrt();
+    let dispersion = sum(|y, mean| (y - mean).powi(2) / mean) / freedom as f64;
+    (score > upper_quantile(FALSE_ALARMS) && dispersion > 1.0).then_some(dispersion)
 }
 
 /// As R's `logLik` defines it, with weights of mean one.

@@ -47,7 +47,7 @@ impl<'a> Plan<'a> {
             Some(loss) => loss == BinomialLoss::WeightedScore,
             None => family.is_binomial() && tune == Tune::Pivot,
         };
-        let corrected_path = noisy && family.is_binomial() && options.penalty != Penalty::None;
+        let corrected_path = options.has_corrected_path() && family.is_binomial();
         let grid = match (&options.lambda[..], &options.radius[..]) {
             (lambdas, []) => lambdas.iter().copied().map(Level::lambda).collect(),
             ([], radii) => radii.iter().copied().map(Level::radius).collect(),
@@ -113,6 +113,10 @@ impl Options {
         })
     }
 
+    fn has_corrected_path(&self) -> bool {
+        self.error.is_stated() && self.penalty != Penalty::None
+    }
+
     /// Whether the penalty keeps every column, so that a criterion of size has nothing to choose.
     fn is_ridge(&self) -> bool {
         self.alpha == Some(0.0)
@@ -120,10 +124,9 @@ impl Options {
 
     /// Whether anything in the fit, such as a grid's scale or an initial fit, may need folds.
     pub(crate) fn may_cross_validate(&self) -> bool {
-        let corrected_path = self.error.is_stated() && self.penalty != Penalty::None;
         self.tuning().cross_validates()
             || self.initial.contains(&super::Initial::Lasso)
-            || corrected_path
+            || self.has_corrected_path()
                 && (self.radius.is_empty()
                     || self.start == Start::Lasso
                     || self.tuning() != Tune::None)
@@ -232,9 +235,8 @@ fn check_combinations(options: &Options) -> Result<()> {
     let by_size = matches!(tune, Tune::Bic | Tune::Ebic) && !noisy;
     conflict(by_size && options.is_ridge(), &this_tune, "an alpha of 0, which keeps every column")?;
     conflict(adaptive && noisy, &this_penalty, "measurement error")?;
-    let corrected_path = noisy && penalty != Penalty::None;
     conflict(
-        corrected_path && options.loss == Some(BinomialLoss::Likelihood),
+        options.has_corrected_path() && options.loss == Some(BinomialLoss::Likelihood),
         "the likelihood loss",
         "a corrected path, which needs the weighted score",
     )?;

@@ -4,7 +4,7 @@ use super::{position_of_least, support};
 use crate::fit::{Problem, Trace};
 use crate::{Error, Result};
 
-/// The search ends once the criterion has risen by the price of this many columns.
+/// The search thins out, or ends, once the criterion has risen by the price of this many columns.
 const PATIENCE: f64 = 12.0;
 
 /// Turns a mean loss into −2 times the log-likelihood, up to a constant.
@@ -34,6 +34,13 @@ impl Judge {
     }
 }
 
+/// A rule's verdict on a path.
+pub(crate) struct Choice {
+    pub chosen: usize,
+    /// Whether a point beyond the path's end might do better.
+    pub still_open: bool,
+}
+
 /// What BIC, or the `extended` BIC, charges for a column.
 pub(crate) fn price(problem: &Problem, extended: bool) -> f64 {
     let (log_rows, log_candidates) =
@@ -52,25 +59,45 @@ pub(crate) fn by_criterion(
     trace: &mut Trace,
     by_set: bool,
     mut misfit: impl FnMut(&Trace, usize) -> Result<Option<f64>>,
-) -> Result<usize> {
-    let price = price(problem, problem.plan.is_extended());
-    let (mut best, mut last) = (f64::INFINITY, None);
-    for index in 0..trace.points.len() {
+) -> Result<Choice> {
+    let (price, largest) = (price(problem, problem.plan.is_extended()), problem.largest_judged());
+    let sizes = Vec::from_iter(trace.points.iter().map(|point| problem.size(&point.coefficients)));
+    let mut last = None;
+    let mut judge = |index: usize| {
         let set = support(&trace.points[index].coefficients);
-        let size = set.iter().filter(|&&column| problem.is_penalised(column)).count();
-        if size > problem.largest_judged() && best.is_finite() {
-            break;
-        }
         let value = match last {
             Some((ref before, value)) if by_set && *before == set => value,
-            _ => misfit(trace, index)?.map(|misfit| misfit + price * size as f64),
+            _ => misfit(trace, index)?.map(|misfit| misfit + price * sizes[index] as f64),
         };
         (trace.points[index].criterion, last) = (value, Some((set, value)));
+        Ok::<_, Error>(value)
+    };
+
+    let (mut best, mut still_open) = (f64::INFINITY, true);
+    // The points before `worth_reaching` are judged however high the criterion is.
+    let (mut index, mut worth_reaching) = (0, 0);
+    while index < sizes.len() && (sizes[index] <= largest || best.is_infinite()) {
+        let (value, mut next) = (judge(index)?, index + 1);
         best = best.min(value.unwrap_or(best));
-        if by_set && value.is_some_and(|value| value > best + PATIENCE * price) {
-            break;
+        if let Some(value) = value.filter(|_| by_set && index >= worth_reaching) {
+            still_open = value <= best + PATIENCE * price || index == worth_reaching;
+            // Where a fit can near saturation, a late fall means nothing.
+            if !still_open && largest < usize::MAX {
+                break;
+            }
+            // Many true columns of like size can each fail to pay until most are in.
+            if !still_open && next < sizes.len() {
+                let doubled = (next..sizes.len()).find(|&later| sizes[later] >= 2 * sizes[index]);
+                let ahead = doubled.unwrap_or(sizes.len() - 1);
+                match judge(ahead)? {
+                    Some(later) if later < value => worth_reaching = ahead,
+                    _ => next = ahead,
+                }
+            }
         }
+        index = next;
     }
     let values = trace.points.iter().map(|point| point.criterion.unwrap_or(f64::INFINITY));
-    position_of_least(values).filter(|_| best.is_finite()).ok_or(Error::Separation)
+    let chosen = position_of_least(values).filter(|_| best.is_finite()).ok_or(Error::Separation)?;
+    Ok(Choice { chosen, still_open })
 }

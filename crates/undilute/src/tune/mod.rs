@@ -7,7 +7,7 @@ mod pivot;
 use optim::Coefficients;
 
 use crate::PathPoint;
-pub(crate) use criterion::{Judge, by_criterion, price};
+pub(crate) use criterion::{Choice, Judge, by_criterion, price};
 pub(crate) use cross_validation::{by_cv, cross_validate, cross_validate_one, least_error};
 pub(crate) use pivot::trace_at_pivot;
 

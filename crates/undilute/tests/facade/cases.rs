@@ -224,10 +224,23 @@ fn poisson_intervals_cover_with_and_without_overdispersion() {
             let settings =
                 json!({ "family": "poisson", "penalty": "none", "predictors": { "only": ["0"] } });
             let fit = fit(&scenario.draw(seed).table(), settings);
-            let margin = fit.inference.as_ref().unwrap().margins.get(0);
+            let margin = fit.margins().unwrap().get(0);
             [((fit.coefficient("0") - 0.3).abs() < margin).into(), fit.notes.len() as f64]
         });
         assert!((0.91..0.98).contains(&covered), "{covered}");
         assert_close(&[widened], &[f64::from(effects[1] > 0.0)], 0.03);
     }
+}
+
+#[test]
+fn the_criterion_of_a_set_is_that_of_its_refit() {
+    let draw = SMALL.draw(0);
+    let chosen = fit(&draw.table(), json!({ "tune": "ebic" }));
+    let fitted = draw
+        .w
+        .linear_predictor(chosen.coefficients.intercept, &dense(&chosen.coefficients, 10)[1..]);
+    let squares: f64 = fitted.unwrap().iter().zip(&draw.y).map(|(eta, y)| (eta - y).powi(2)).sum();
+    let price = 120_f64.ln() + 10_f64.ln();
+    let expected = 120.0 * (squares / 120.0).ln() + price * chosen.coefficients.terms.len() as f64;
+    assert_close(&[chosen.path[chosen.chosen.unwrap()].criterion.unwrap()], &[expected], 1e-10);
 }

@@ -138,8 +138,8 @@ fn intervals_for_a_few_balanced_clusters_are_those_of_their_means() {
     let table = grouped(&panel, &panel.y).with("arm", arm).unwrap();
     for reml in [false, true] {
         let settings = json!({ "group": "subject", "penalty": "none", "reml": reml, "predictors": { "only": ["arm"] } });
-        let [found, expected] = [&fit(&table, settings), &exact]
-            .map(|fit| dense(&fit.inference.as_ref().unwrap().margins, 1));
+        let [found, expected] =
+            [&fit(&table, settings), &exact].map(|fit| dense(fit.margins().unwrap(), 1));
         assert_close(&found, &expected, 1e-6);
     }
 }
@@ -152,9 +152,13 @@ fn a_response_with_nothing_left_within_subjects_has_its_cause_named() {
         let change = Vec::from_iter(panel.y.iter().zip(&baseline).map(|(y, base)| y - base));
         let settings = || json!({ "group": "subject" });
         let message = refusal(&table.with("change", change).unwrap(), settings());
-        assert!(message.contains("fitted exactly by 'change' within each 'subject'"), "{message}");
         assert!(
-            refusal(&grouped(&panel, &baseline), settings()).contains("is constant within each")
+            message.contains("fitted all but exactly by 'change' within each 'subject'"),
+            "{message}"
+        );
+        assert!(
+            refusal(&grouped(&panel, &baseline), settings())
+                .contains("is all but constant within each")
         );
     }
 }
@@ -196,4 +200,43 @@ fn a_whole_number_names_one_subject_with_or_without_its_point() {
     assert_eq!(other.predict(&table, NewRows::Noisy), expected);
     assert_eq!(other.rows_of_new_subjects(&table), Some(0));
     assert_eq!(other.rows_of_new_subjects(&numbered(panel.x.columns(), &panel.y)), Some(300));
+}
+
+#[test]
+fn an_offset_far_from_zero_changes_only_the_intercept() {
+    let (panel, table, _) = panel(10, 0.0, 0);
+    let y = Vec::from_iter(panel.y.iter().zip(&panel.time).map(|(y, time)| y + time + 1e6));
+    let offset = Vec::from_iter(panel.time.iter().map(|time| time + 1e6));
+    let plain = fit(&table, json!({ "group": "subject", "tune": "none" }));
+    let table = grouped(&panel, &y).with("known", offset).unwrap();
+    let moved = fit(&table, json!({ "group": "subject", "tune": "none", "offset": "known" }));
+    assert_eq!(moved.path.len(), 100);
+    assert_close(&dense(&moved.coefficients, 10), &dense(&plain.coefficients, 10), 1e-7);
+}
+
+#[test]
+fn effects_that_tell_every_subject_apart_get_no_intervals() {
+    let panel = Longitudinal::new(2, 20).sample(&[1.0], &mut Stream::new(4, 0)).unwrap();
+    let table = grouped(&panel, &panel.y).with("arm", by_subject(&panel, &mut Stream::new(4, 1)));
+    let fit = fit(&table.unwrap(), json!({ "group": "subject", "penalty": "none" }));
+    assert!(fit.margins().is_none() && fit.notes[0].contains("no intervals"));
+}
+
+#[test]
+fn collinear_unpenalised_columns_are_named() {
+    let (panel, table, _) = panel(5, 0.0, 0);
+    let table = table.with("copy", panel.x.column(0).to_vec()).unwrap();
+    let settings = json!({ "group": "subject", "unpenalized": ["0", "copy"] });
+    assert!(refusal(&table, settings).contains("'copy' is a combination"));
+}
+
+#[test]
+fn the_path_goes_only_as_far_as_the_criterion_needs() {
+    for (effects, reach) in [(5, 256..400), (300, 400..usize::MAX)] {
+        let beta = mesim::coefficients(500, (0..effects).map(|j| (j, 1.0))).unwrap();
+        let panel = Longitudinal::new(400, 5).sample(&beta, &mut Stream::new(4, 0)).unwrap();
+        let fit = fit(&grouped(&panel, &panel.y), json!({ "group": "subject" }));
+        assert_eq!(fit.coefficients.terms.len(), effects);
+        assert!(reach.contains(&fit.path[fit.path.len() - 1].coefficients.terms.len()));
+    }
 }

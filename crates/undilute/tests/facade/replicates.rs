@@ -56,7 +56,8 @@ fn intervals_cover_with_known_and_with_estimated_error() {
             [known, estimated(4.0 / 3.0, 1.0), estimated(2.0 / 3.0, 0.25)].map(|fit| {
                 let inference = fit.inference.unwrap();
                 let covers = |j: usize| {
-                    (fit.coefficients.get(j) - draw.beta[j]).abs() < inference.margins.get(j)
+                    (fit.coefficients.get(j) - draw.beta[j]).abs()
+                        < inference.margins.as_ref().unwrap().get(j)
                 };
                 0.5 * (f64::from(covers(0)) + f64::from(covers(1)))
             })
@@ -137,14 +138,16 @@ fn error_that_is_not_additive_or_follows_the_outcome_is_reported() {
 }
 
 #[test]
-fn a_shift_between_occasions_is_not_counted_as_error() {
-    let draw = Scenario { rows: 2000, columns: 3, ..SMALL }.draw(0);
-    let mut occasions = readings(&draw, 0.4, 1.0, 0);
-    let settings = || by_suffix(json!({ "penalty": "none" }));
-    let steady = fit(&table(&occasions, &draw.y), settings());
-    occasions[1][0].iter_mut().for_each(|reading| *reading += 1.0);
-    let shifted = fit(&table(&occasions, &draw.y), settings());
-    let slopes = |fit: &undilute::Fit| dense(&fit.coefficients, 3).split_off(1);
-    assert_close(&slopes(&shifted), &slopes(&steady), 2e-3);
-    assert!(steady.notes.is_empty() && shifted.notes[0].contains("'x0' shift"));
+fn a_shift_between_occasions_does_not_bias_the_correction() {
+    let draw = Scenario { rows: 20_000, columns: 3, ..SMALL }.draw(0);
+    for (share, tolerance) in [(1.0, 1e-3), (0.5, 0.02)] {
+        let mut occasions = readings(&draw, 0.4, share, 0);
+        let settings = || by_suffix(json!({ "penalty": "none" }));
+        let steady = fit(&table(&occasions, &draw.y), settings());
+        occasions[1][0].iter_mut().for_each(|reading| *reading += 2.0);
+        let shifted = fit(&table(&occasions, &draw.y), settings());
+        let slopes = |fit: &undilute::Fit| dense(&fit.coefficients, 3).split_off(1);
+        assert_close(&slopes(&shifted), &slopes(&steady), tolerance);
+        assert!(steady.notes.is_empty() && shifted.notes[0].contains("'x0' shift"));
+    }
 }

@@ -120,9 +120,9 @@ impl<'a> Grouped<'a> {
         }
         let (data, options) = (self.problem.data, self.problem.plan.options);
         let cause = match &data.features.named(needed)[..] {
-            [] if options.random_slopes.is_empty() => "is constant".to_owned(),
-            [] => "follows the random slopes exactly".to_owned(),
-            names => format!("is fitted exactly by {}", list(names)),
+            [] if options.random_slopes.is_empty() => "is all but constant".to_owned(),
+            [] => "all but follows the random slopes".to_owned(),
+            names => format!("is fitted all but exactly by {}", list(names)),
         };
         let group = options.group.as_deref().unwrap_or_default();
         let problem = format!("{cause} within each '{group}', which leaves no residual variance");
@@ -158,34 +158,30 @@ impl<'a> Grouped<'a> {
     }
 
     pub fn unpenalised(&self) -> Result<Findings> {
-        let columns = self.problem.unpenalised_columns()?;
+        let (columns, mut findings) = (self.problem.unpenalised_columns()?, Findings::default());
         let fit = self.fit(&columns, None)?;
-        let inference = self.problem.data.survivors.is_none().then(|| Inference {
-            standard_errors: fit.standard_errors.clone(),
-            margins: self.margins(&columns, &fit),
-            sandwich: false,
-            log_likelihood: Some(fit.summary.log_likelihood),
-            dilution: None,
-        });
-        let mut findings =
-            Findings { coefficients: fit.coefficients, inference, ..Findings::default() };
+        if self.problem.data.survivors.is_none() {
+            // With few groups, the intervals of maximum likelihood are too narrow.
+            let margins = match self.problem.criterion() {
+                Criterion::Reml => Ok(margins(&fit)),
+                Criterion::Ml => self
+                    .model
+                    .fit(&columns, Criterion::Reml, Some(&fit.nuisance))
+                    .map(|restricted| margins(&restricted)),
+            };
+            let note = |why| findings.notes.push(format!("there are no intervals, because {why}"));
+            let margins = margins.map_err(note).ok();
+            findings.inference = Some(Inference {
+                standard_errors: fit.standard_errors,
+                margins,
+                sandwich: false,
+                log_likelihood: Some(fit.summary.log_likelihood),
+                dilution: None,
+            });
+        }
+        findings.coefficients = fit.coefficients;
         self.add_random_part(fit.summary, &mut findings);
         Ok(findings)
-    }
-
-    /// Intervals come from REML wherever it has an answer, because with few groups those of maximum
-    /// likelihood are too narrow.
-    fn margins(&self, columns: &[usize], fit: &MixedFit) -> Coefficients {
-        let refit = || self.model.fit(columns, Criterion::Reml, Some(&fit.nuisance)).ok();
-        let restricted = if self.problem.plan.options.reml { None } else { refit() };
-        let MixedFit { standard_errors, degrees_of_freedom, .. } =
-            restricted.as_ref().unwrap_or(fit);
-        let margin = |error: f64, freedom: f64| error * interval_multiplier(Some(freedom));
-        let terms = standard_errors.terms.iter();
-        Coefficients {
-            intercept: margin(standard_errors.intercept, degrees_of_freedom.intercept),
-            terms: terms.map(|&(j, error)| (j, margin(error, degrees_of_freedom.get(j)))).collect(),
-        }
     }
 
     fn add_random_part(&self, summary: MixedSummary, findings: &mut Findings) {
@@ -203,5 +199,14 @@ impl<'a> Grouped<'a> {
             reml: options.reml,
             summary,
         });
+    }
+}
+
+fn margins(fit: &MixedFit) -> Coefficients {
+    let (errors, freedom) = (&fit.standard_errors, &fit.degrees_of_freedom);
+    let margin = |error: f64, freedom: f64| error * interval_multiplier(Some(freedom));
+    Coefficients {
+        intercept: margin(errors.intercept, freedom.intercept),
+        terms: errors.terms.iter().map(|&(j, error)| (j, margin(error, freedom.get(j)))).collect(),
     }
 }

@@ -16,7 +16,11 @@ impl Grouped<'_> {
     /// of the path's point.
     pub(super) fn improve(&self, mut set: Vec<usize>, start: &[f64]) -> Result<Vec<usize>> {
         let problem = self.problem;
-        let factors = problem.usable(&problem.whole(), &problem.factors);
+        let mut factors = problem.usable(&problem.whole(), &problem.factors).into_owned();
+        // Only the path can honour a column's own penalty factor.
+        for (name, _) in &problem.plan.options.penalty_factors {
+            factors[problem.data.features_of(name)?].fill(0.0);
+        }
         let is_open = |column: &usize| factors[*column] > 0.0 && factors[*column].is_finite();
         // A step up picks among all columns, so it pays the extended price under either criterion.
         let (to_join, to_stay) = (price(problem, true), price(problem, problem.plan.is_extended()));

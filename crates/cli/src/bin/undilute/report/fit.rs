@@ -19,7 +19,7 @@ pub fn fit(fit: &Fit) -> String {
             if inference.sandwich {
                 page.line("The standard errors are sandwich estimates.");
             }
-            if fit.random.is_some() {
+            if fit.random.is_some() && inference.margins.is_some() {
                 page.line("The intervals are by REML, with Satterthwaite's degrees of freedom.");
             }
             if let Some(value) = inference.log_likelihood {
@@ -98,8 +98,7 @@ fn steps_off_the_path(fit: &Fit) -> Option<String> {
     };
     let steps = [("added", &fit.coefficients, on_path), ("dropped", on_path, &fit.coefficients)];
     let steps = Vec::from_iter(steps.into_iter().filter_map(step));
-    (!steps.is_empty())
-        .then(|| format!("Single steps from that λ, by the same criterion, {}.", steps.join("; ")))
+    (!steps.is_empty()).then(|| format!("Single steps off the path then {}.", steps.join("; ")))
 }
 
 /// The coefficient of a column, or the intercept.
@@ -111,8 +110,7 @@ fn coefficients(fit: &Fit, page: &mut Page) {
     type Cell<'a> = Box<dyn Fn(Option<usize>) -> Option<String> + 'a>;
     let estimate = |column| value(&fit.coefficients, column);
     let bounds = |column| {
-        let inference = fit.inference.as_ref()?;
-        let reach = value(&inference.margins, column);
+        let reach = value(fit.margins()?, column);
         Some([estimate(column) - reach, estimate(column) + reach])
     };
     let mut cells: Vec<(&str, Cell)> = Vec::new();

@@ -87,14 +87,16 @@ fn correction(fit: &Fit, correction: &Correction) -> Value {
 
 fn inference(fit: &Fit, inference: &Inference) -> Value {
     let errors = &inference.standard_errors;
-    let interval = |&(column, value): &(usize, f64)| {
-        let reach = inference.margins.get(column);
-        (column, json!([value - reach, value + reach]))
-    };
+    let intervals = fit.margins().map(|margins| {
+        let interval = |&(column, value): &(usize, f64)| {
+            (column, json!([value - margins.get(column), value + margins.get(column)]))
+        };
+        by_name(&fit.names, fit.coefficients.terms.iter().map(interval))
+    });
     let mut object = json!({
         "standard_errors": terms(fit, errors),
         "intercept_standard_error": errors.intercept,
-        "intervals": by_name(&fit.names, fit.coefficients.terms.iter().map(interval)),
+        "intervals": intervals,
     });
     if let Some(value) = inference.log_likelihood {
         object["log_likelihood"] = value.into();
