@@ -32,6 +32,8 @@ def exceptions(estimator):
                 "a weighted row lies in one fold, while its copies spread over several"
             )
         failures["check_regressors_train"] = "it sets alpha, which only the elastic net accepts"
+        if isinstance(estimator, MixedRegressor):
+            failures["check_regressors_no_decision_function"] = "its y is a column of X"
     return failures
 
 
