@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Data, Lookup, Transform, numbers, plain_integer};
-use crate::{RandomPart, Result, Table};
+use crate::{Column, RandomPart, Result, Table};
 
 /// Each known subject's random intercept and slopes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -70,15 +71,22 @@ impl Subjects {
 
     /// Each row's subject, unless it is new or not named.
     pub fn of_rows(&self, table: &Table, lookup: &Lookup) -> Vec<Option<usize>> {
-        let group = lookup.get(&self.group).map(|column| &table.columns()[column]);
-        let known = Lookup::new(&self.effects.labels);
-        let subject = |row: usize| {
-            let label = group?.label(row)?;
-            let respelt =
-                || plain_integer(&label).map_or_else(|| format!("{label}.0"), str::to_owned);
-            known.exact(&label).or_else(|| known.exact(&respelt()))
+        let known: HashMap<&str, usize> =
+            self.effects.labels.iter().map(String::as_str).zip(0..).collect();
+        let subject = |label: &str| {
+            let respelt = || match plain_integer(label) {
+                Some(plain) => known.get(plain),
+                None => known.get(&*format!("{label}.0")),
+            };
+            known.get(label).or_else(respelt).copied()
         };
-        (0..table.rows()).map(subject).collect()
+        match lookup.get(&self.group).map(|column| &table.columns()[column]) {
+            Some(Column::Text(labels)) => {
+                let of_level = Vec::from_iter(labels.levels().iter().map(|level| subject(level)));
+                labels.codes().iter().map(|&code| of_level[code? as usize]).collect()
+            }
+            group => (0..table.rows()).map(|row| subject(&group?.label(row)?)).collect(),
+        }
     }
 
     /// What the random effects add to each row.
