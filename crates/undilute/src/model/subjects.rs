@@ -71,6 +71,7 @@ impl Subjects {
 
     /// Each row's subject, unless it is new or not named.
     pub fn of_rows(&self, table: &Table, lookup: &Lookup) -> Vec<Option<usize>> {
+        // A `Lookup` suits a few searches; here every subject is sought.
         let known: HashMap<&str, usize> =
             self.effects.labels.iter().map(String::as_str).zip(0..).collect();
         let subject = |label: &str| {
