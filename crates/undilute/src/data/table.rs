@@ -29,7 +29,27 @@ impl Labels {
         Self { levels: levels.into_iter().map(|level| level.0.to_owned()).collect(), codes }
     }
 
-    /// The distinct labels, sorted.
+    /// Categories in an order of their own, and each row's position among them. The first that
+    /// occurs is the reference level of a fit.
+    ///
+    /// ```
+    /// let dose = undilute::Labels::ordered(vec!["low".into(), "high".into()], vec![Some(1), None])?;
+    /// assert_eq!(dose.get(0), Some("high"));
+    /// # Ok::<(), undilute::Error>(())
+    /// ```
+    pub fn ordered(levels: Vec<String>, codes: Vec<Option<u32>>) -> Result<Self> {
+        let mut seen = HashSet::with_capacity(levels.len());
+        if let Some(label) = levels.iter().find(|label| !seen.insert(*label)) {
+            let value = format!("'{label}' twice");
+            return Err(Error::Option { option: "categories", rule: "distinct", value });
+        }
+        let last = codes.iter().flatten().max().map_or(-1.0, |&code| f64::from(code));
+        let is_known = last < levels.len() as f64;
+        crate::error::require("a category's code", "below their number", last, is_known)?;
+        Ok(Self { levels, codes })
+    }
+
+    /// The distinct labels: sorted, unless they were given in order.
     pub fn levels(&self) -> &[String] {
         &self.levels
     }
@@ -41,7 +61,9 @@ impl Labels {
 
     /// For each level, the position of the one that names the same subject: usually its own.
     pub(crate) fn subjects(&self) -> Vec<usize> {
-        let find = |plain: &str| self.levels.binary_search_by(|level| level[..].cmp(plain)).ok();
+        let positions: foldhash::HashMap<&str, usize> =
+            self.levels.iter().map(String::as_str).zip(0..).collect();
+        let find = |plain: &str| positions.get(plain).copied();
         let subject =
             |(own, level): (usize, &String)| plain_integer(level).and_then(find).unwrap_or(own);
         self.levels.iter().enumerate().map(subject).collect()

@@ -55,7 +55,7 @@ impl Page {
     ) {
         let mut table = Table::new();
         table
-            .load_preset(presets::NOTHING)
+            .load_style(presets::NOTHING)
             .set_header(header.into_iter().map(|cell| printable(cell.as_ref())));
         table.add_rows(rows.into_iter().map(|row| row.into_iter().map(|cell| printable(&cell))));
         for (index, column) in table.column_iter_mut().enumerate() {
