@@ -2,13 +2,16 @@
 
 use rayon::prelude::*;
 
-use crate::data::{Lookup, UsedRows};
-use crate::error::{at_least, require};
-use crate::normal::interval_multiplier;
-use crate::{Dropped, Error, Estimate, Result, Table};
+use crate::error::{Error, Result, at_least, require};
+use crate::frame::{check_all_codes, distinct};
+use crate::note::Note;
+use crate::output::Estimate;
+use crate::quantiles::interval_multiplier;
+use crate::table::{Dropped, Lookup, Table, UsedRows};
 
 /// What is known of the errors on the two axes.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub enum DemingErrors {
     /// The variance of y's error over that of x's. The default is 1.
     Ratio(f64),
@@ -41,6 +44,8 @@ pub struct Deming {
     pub points: Vec<(f64, f64)>,
     /// The rows left out for a missing value.
     pub dropped: Dropped,
+    /// What a reader of the result should know.
+    pub notes: Vec<Note>,
 }
 
 /// An intercept and a slope, on standardised axes.
@@ -67,8 +72,10 @@ pub fn deming(table: &Table, x: &str, y: &str, errors: &DemingErrors) -> Result<
     let columns: Vec<usize> = names.iter().map(|name| lookup.find(name)).collect::<Result<_>>()?;
     let named =
         Vec::from_iter(names.iter().zip(&columns).map(|(&name, &j)| (name, &table.columns()[j])));
-    let rows = UsedRows::complete(named[0], &named[1..])?;
+    let rows = UsedRows::all(table.rows()).complete(named[0], &named[1..])?;
     at_least("Deming regression", 3, "complete rows", rows.len())?;
+    let mut notes = Vec::from_iter(rows.dropped.note());
+    notes.extend(check_all_codes(table, columns.clone(), &rows)?);
     let read = |k: usize| {
         rows.numbers(table, columns[k], |value| {
             if k < 2 || value >= 0.0 { Ok(()) } else { Err("zero or more") }
@@ -123,7 +130,7 @@ pub fn deming(table: &Table, x: &str, y: &str, errors: &DemingErrors) -> Result<
     }
     let interval_multiplier = interval_multiplier(by_ratio.then_some((rows.len() - 2) as f64));
     let points = xs.values.into_iter().zip(ys.values).collect();
-    Ok(Deming { intercept, slope, interval_multiplier, points, dropped: rows.dropped })
+    Ok(Deming { intercept, slope, interval_multiplier, points, dropped: rows.dropped, notes })
 }
 
 struct Axis {
@@ -134,7 +141,7 @@ struct Axis {
 
 impl Axis {
     fn new(name: &str, values: Vec<f64>) -> Result<Self> {
-        if crate::data::distinct(&values) < 2 {
+        if distinct(&values) < 2 {
             return Err(Error::column(name, "is constant, so no line can be fitted"));
         }
         let mean = values.iter().sum::<f64>() / values.len() as f64;

@@ -14,6 +14,8 @@ pub enum Error {
     Option { option: &'static str, rule: &'static str, value: String },
     #[error("{first} cannot be combined with {second}")]
     Conflict { first: String, second: String },
+    #[error("{method} cannot be combined with {feature}; {instead}")]
+    Unsupported { method: &'static str, feature: String, instead: &'static str },
     #[error("{option} needs {needs}")]
     Needs { option: String, needs: &'static str },
 
@@ -29,6 +31,12 @@ pub enum Error {
     Column { column: String, problem: String },
     #[error("column '{column}' holds {value} in row {row}, but must be {rule}")]
     Value { column: String, row: usize, value: String, rule: &'static str },
+    #[error(
+        "column '{column}' holds {value} ({count} times, first in row {row}), apart from its other \
+         values; give --na '{column}={value}' if it means missing, or --not-na '{column}={value}' \
+         if it is real"
+    )]
+    MissingCode { column: String, row: usize, value: f64, count: usize },
     #[error("the response '{column}' has only one class, '{present}': the other is absent")]
     OneClass { column: String, present: String },
     #[error(
@@ -46,6 +54,11 @@ pub enum Error {
     ErrorExceedsVariance { column: String, error: f64, variance: f64 },
     #[error("no two columns differ only by the suffixes {}", list(.suffixes))]
     NoReplicates { suffixes: Vec<String> },
+    #[error(
+        "'{column}' is read more than once in only {rows} of the rows, too few to estimate its \
+         error; fit one reading, with a --reliability from another study or a list of guesses"
+    )]
+    TooFewReplicates { column: String, rows: usize },
     #[error(
         "the error covariance must be one row of variances or a square matrix, but is {rows} by {columns}"
     )]
@@ -65,9 +78,13 @@ pub enum Error {
     )]
     Collinear { column: String },
     #[error(
-        "there is no finite fit without a penalty, because of separation: the covariates predict some outcomes perfectly"
+        "there is no finite fit, because of separation: some outcomes are predicted perfectly by \
+         {}; leave that out, merge rare labels, or penalise it",
+        if .columns.is_empty() { "the covariates".into() } else { list(.columns) }
     )]
-    Separation,
+    Separation { columns: Vec<String> },
+    #[error("the fit did not converge; look for extreme values, and try --log on skewed columns")]
+    NoConvergence,
     #[error("with the rows grouped by '{column}', {error}")]
     Grouping { column: String, error: optim::MixedError },
     #[error("no point could be fitted: {0}")]
@@ -87,7 +104,13 @@ pub enum Error {
 impl Error {
     /// Whether the options are at fault, whatever the data.
     pub fn is_usage(&self) -> bool {
-        matches!(self, Self::Option { .. } | Self::Conflict { .. } | Self::Needs { .. })
+        matches!(
+            self,
+            Self::Option { .. }
+                | Self::Conflict { .. }
+                | Self::Unsupported { .. }
+                | Self::Needs { .. }
+        )
     }
 
     pub(crate) fn column(column: &str, problem: impl Into<String>) -> Self {

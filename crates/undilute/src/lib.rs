@@ -1,31 +1,57 @@
 #![doc = include_str!("../README.md")]
 
-mod data;
-mod deming;
-mod dilution;
+// Each group of modules uses only the groups above it, which a test enforces.
 mod error;
-mod fit;
-mod model;
-mod noise;
-mod normal;
-mod refit;
-mod screen;
+mod quantiles;
+
+mod note;
+
 mod spec;
+mod table;
+
+mod terms;
+
+mod frame;
+
+mod measure;
+
+mod context;
+mod output;
+
+mod likelihood;
+
+mod path;
+
 mod tune;
 
-pub use data::{Column, Dropped, Labels, Table};
+mod select;
+
+mod method;
+
+mod deming;
+mod fit;
+mod screen;
+
+mod matrix;
+
 pub use deming::{Deming, DemingErrors, deming};
-pub use dilution::Dilution;
 pub use error::{Error, Result};
-pub use fit::{
-    Adaptive, AdaptiveCurve, Correction, Estimate, Fit, Inference, PathPoint, RandomPart,
-    adaptive_weights, fit, sensitivity,
-};
-pub use model::{Model, NewRows};
+pub use fit::{fit, sensitivity};
+pub use frame::Classes;
+pub use matrix::{Matrix, MatrixFit};
+pub use measure::Dilution;
+pub use method::adaptive_weights;
+pub use note::Note;
 pub use optim::Coefficients;
+pub use output::{
+    Adaptive, AdaptiveCurve, Correction, Estimate, Fit, Inference, Model, NewRows, PathPoint,
+    RandomPart, Summary, summary,
+};
 pub use screen::{ScreenOptions, Screened, screen};
 pub use spec::{
     BinomialLoss, ByColumn, Family, Impute, Initial, MeasurementError, Monitor, Options, Penalty,
     Predictors, Progress, Solver, Start, StatedCovariance, Statistic, Tune,
 };
-pub use {glm_loss, mesim, optim, prox, screening};
+pub use table::{Coding, Column, ColumnValue, Dropped, Labels, Table};
+pub use terms::Transform;
+pub use {faer, glm_loss, mesim, optim, prox, screening};

@@ -16,6 +16,8 @@ pub(crate) use sketch::Sketch;
 /// A column whose values lie this many times their range from zero is stored shifted, because
 /// centring it on the fly would cancel too many digits.
 const FAR_FROM_ZERO: f64 = 100.0;
+/// A spread below this share of a column's size is the rounding of the arithmetic that made it.
+const ROUNDING: f64 = 1e-12;
 
 /// One covariate.
 #[derive(Debug, Clone, PartialEq)]
@@ -74,6 +76,8 @@ pub struct Moments {
 /// Where a column's stored values lie, and what was taken off them.
 #[derive(Debug, Clone, Copy)]
 struct Extent {
+    /// The least and greatest values as they were given.
+    range: [f64; 2],
     shift: f64,
     middle: f64,
     half_width: f64,
@@ -117,6 +121,7 @@ impl<'a> Design<'a> {
         }
         columns.push(Column::Dense(vec![1.0; rows].into()));
         let ones = Extent {
+            range: [1.0; 2],
             shift: 0.0,
             middle: 1.0,
             half_width: 0.0,
@@ -160,6 +165,11 @@ impl<'a> Design<'a> {
     /// One entry, as it was given.
     pub fn get(&self, row: usize, column: usize) -> f64 {
         self.stored(row, column) + self.shift(column)
+    }
+
+    /// A covariate's least and greatest values.
+    pub fn range(&self, column: usize) -> [f64; 2] {
+        self.extents[column].range
     }
 
     pub(crate) fn stored(&self, row: usize, column: usize) -> f64 {
@@ -256,11 +266,14 @@ fn measure(column: &mut Column, equal_weights: &[f64]) -> Option<Extent> {
     }
     let (mut shift, mut middle, mut half_width) =
         (0.0, 0.5 * low + 0.5 * high, 0.5 * high - 0.5 * low);
-    if middle.abs() > FAR_FROM_ZERO * half_width && half_width > 0.0 {
+    if half_width <= ROUNDING * middle.abs() {
+        half_width = 0.0;
+    } else if middle.abs() > FAR_FROM_ZERO * half_width {
         *column = Column::Dense(column.values().iter().map(|value| value - middle).collect());
         (shift, middle, half_width) = (middle, 0.0, (high - middle).max(middle - low));
     }
-    Some(Extent { shift, middle, half_width, moments: moments(column, half_width, equal_weights) })
+    let moments = moments(column, half_width, equal_weights);
+    Some(Extent { range: [low, high], shift, middle, half_width, moments })
 }
 
 /// Says why [`measure`] refused a column.
@@ -283,7 +296,6 @@ fn diagnose(column: &Column, index: usize, rows: usize) -> InputError {
 }
 
 fn moments(column: &Column, half_width: f64, weights: &[f64]) -> Moments {
-    const ROUNDING: f64 = 1e-12;
     let mean = column.dot(weights);
     // Squaring in units of the range avoids overflow and underflow.
     let scale = 1.0 / half_width.max(f64::MIN_POSITIVE);

@@ -1,70 +1,14 @@
 //! The named alternatives among the options. Each parses from, and prints as, its kebab-case name.
 
-use std::fmt;
-use std::sync::Arc;
-
-use glm_loss::Loss;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
-
-/// The distribution of the response.
-#[derive(Clone, EnumString, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Family {
-    /// A continuous response, by least squares.
-    Gaussian,
-    /// A response with two values, by logistic regression.
-    Binomial,
-    /// Counts, with a log link.
-    Poisson,
-    /// A positive response, with a log link.
-    Gamma,
-    /// A loss of the caller's own. Its models predict, but cannot be saved.
-    #[serde(skip)]
-    #[strum(disabled)]
-    Custom(Arc<dyn Loss>),
-}
-
-impl Family {
-    /// The negative log-likelihood.
-    pub fn likelihood(&self) -> &dyn Loss {
-        match self {
-            Self::Gaussian => &glm_loss::Gaussian,
-            Self::Binomial => &glm_loss::Logistic,
-            Self::Poisson => &glm_loss::Poisson,
-            Self::Gamma => &glm_loss::Gamma,
-            Self::Custom(loss) => loss.as_ref(),
-        }
-    }
-
-    /// Whether it is [`Binomial`](Self::Binomial).
-    pub fn is_binomial(&self) -> bool {
-        matches!(self, Self::Binomial)
-    }
-}
-
-impl VariantNames for Family {
-    const VARIANTS: &[&str] = &["gaussian", "binomial", "poisson", "gamma"];
-}
-
-impl fmt::Display for Family {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.likelihood().name())
-    }
-}
-
-impl fmt::Debug for Family {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
 
 macro_rules! choices {
     ($($item:item)*) => {$(
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, VariantNames, Serialize, Deserialize)]
         #[serde(rename_all = "kebab-case")]
         #[strum(serialize_all = "kebab-case")]
+        #[non_exhaustive]
         $item
     )*};
 }
@@ -176,6 +120,38 @@ choices! {
 impl Tune {
     /// Whether it needs folds.
     pub fn cross_validates(self) -> bool {
-        matches!(self, Self::CvMin | Self::Cv1se)
+        self.traits().1 == Evidence::HeldOutRows
     }
+
+    /// Whether it charges a set of columns for its size.
+    pub(crate) fn is_criterion(self) -> bool {
+        self.traits().1 == Evidence::Likelihood
+    }
+
+    /// How a report names it.
+    pub(crate) fn description(self) -> &'static str {
+        self.traits().0
+    }
+
+    fn traits(self) -> (&'static str, Evidence) {
+        match self {
+            Self::CvMin => ("the least cross-validated error", Evidence::HeldOutRows),
+            Self::Cv1se => {
+                ("cross-validation with the one-standard-error rule", Evidence::HeldOutRows)
+            }
+            Self::Bic => ("BIC", Evidence::Likelihood),
+            Self::Ebic => ("the extended BIC", Evidence::Likelihood),
+            Self::Elbow => ("the elbow", Evidence::Path),
+            Self::Pivot => ("the pivot", Evidence::Path),
+            Self::None => ("the last point of the grid", Evidence::Path),
+        }
+    }
+}
+
+/// What a tuning rule judges by.
+#[derive(PartialEq)]
+enum Evidence {
+    HeldOutRows,
+    Likelihood,
+    Path,
 }

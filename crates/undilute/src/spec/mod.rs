@@ -1,12 +1,20 @@
-//! What the caller asks for, and the validated plan that it becomes.
+//! What the caller asks for, and the plan that it becomes.
 
+mod builder;
+mod checks;
 mod choices;
+mod family;
 mod monitor;
 mod options;
 mod plan;
+mod support;
 
-pub use choices::{BinomialLoss, Family, Impute, Initial, Penalty, Solver, Start, Statistic, Tune};
+pub(crate) use checks::check;
+pub use choices::{BinomialLoss, Impute, Initial, Penalty, Solver, Start, Statistic, Tune};
+pub use family::Family;
+pub(crate) use family::{Information, Responses};
 pub(crate) use monitor::Tally;
 pub use monitor::{Monitor, Progress};
 pub use options::{ByColumn, MeasurementError, Options, Predictors, StatedCovariance};
-pub(crate) use plan::Plan;
+pub(crate) use plan::{Method, Plan, Sampling};
+pub(crate) use support::{Families, Feature, Support};

@@ -86,11 +86,15 @@ impl MeasurementError {
 
 /// Everything about a fit but its data. The defaults give a cross-validated lasso.
 ///
+/// Each field has a setter of its name. Fields will be added, so end a literal with
+/// `..Options::default()`.
+///
 /// ```
 /// use undilute::{Options, Penalty, Tune};
 ///
-/// let options = Options { penalty: Penalty::Mcp, tune: Some(Tune::Bic), ..Options::default() };
-/// assert!(options.intercept);
+/// let built = Options::new().penalty(Penalty::Mcp).tune(Tune::Bic).unpenalized(["age", "sex"]);
+/// let literal = Options { penalty: Penalty::Mcp, tune: Some(Tune::Bic), ..Options::default() };
+/// assert_eq!(built.tune, literal.tune);
 /// ```
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -108,7 +112,8 @@ pub struct Options {
 
     /// By default binomial for a response with two values, else Gaussian.
     pub family: Option<Family>,
-    /// The label of a binomial event. By default the larger number, or the later label.
+    /// The label of a binomial event. By default the one that its words suggest, such as `case`,
+    /// or else the larger number or the later label.
     pub event: Option<String>,
     /// By default the likelihood, but the weighted score under error or with the pivot.
     pub loss: Option<BinomialLoss>,
@@ -153,7 +158,8 @@ pub struct Options {
 
     /// By default none if a grid is given, EBIC under error or with groups, and else CV's 1-SE rule.
     pub tune: Option<Tune>,
-    /// Whether to refit the chosen set without the penalty. By default only with EBIC.
+    /// Whether to refit the chosen set without the penalty. By default with EBIC, and under
+    /// measurement error with BIC too.
     pub refit: Option<bool>,
     /// The number of folds. By default 10.
     pub folds: Option<usize>,

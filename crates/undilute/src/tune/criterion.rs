@@ -1,76 +1,75 @@
 //! BIC and the extended BIC.
 
-use super::{position_of_least, support};
-use crate::fit::{Problem, Trace};
-use crate::{Error, Result};
+use super::position_of_least;
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::path::{Grid, Recipe, Trace};
+use crate::spec::Tune;
 
-/// The search thins out, or ends, once the criterion has risen by the price of this many columns.
+/// The search thins out, or ends, once the criterion has risen by the penalty of this many columns.
 const PATIENCE: f64 = 12.0;
+/// Most of a long path's time goes on large sets that a criterion gives up before it reaches. So
+/// a path is first traced only to this many columns.
+const FIRST_REACH: usize = 256;
 
-/// Turns a mean loss into −2 times the log-likelihood, up to a constant.
-pub(crate) struct Judge {
-    rows: f64,
-    least_loss: f64,
-    /// For a family with a dispersion, the deviance below which a fit is perfect.
-    perfect: Option<f64>,
-}
-
-impl Judge {
-    pub fn new(problem: &Problem, has_dispersion: bool) -> Self {
-        let (sample, loss) = (problem.sample, problem.plan.family.likelihood());
-        let least_loss =
-            sample.response().iter().zip(sample.weights()).map(|(&y, w)| w * loss.least(y)).sum();
-        let unit = problem.unit();
-        Self {
-            rows: sample.size() as f64,
-            least_loss,
-            perfect: has_dispersion.then_some(1e-14 * unit * unit),
-        }
-    }
-
-    pub fn misfit(&self, mean_loss: f64) -> f64 {
-        let deviance = 2.0 * (mean_loss - self.least_loss);
-        self.rows * self.perfect.map_or(deviance, |perfect| deviance.max(perfect).ln())
-    }
-}
-
-/// A rule's verdict on a path.
-pub(crate) struct Choice {
-    pub chosen: usize,
-    /// Whether a point beyond the path's end might do better.
-    pub still_open: bool,
-}
-
-/// What BIC, or the `extended` BIC, charges for a column.
-pub(crate) fn price(problem: &Problem, extended: bool) -> f64 {
+/// What a criterion charges for a column whose penalty factor is the ordinary one.
+pub(crate) fn penalty_per_term(context: &Context, criterion: Tune) -> f64 {
     let (log_rows, log_candidates) =
-        ((problem.sample.size() as f64).ln(), (problem.candidates() as f64).ln());
+        ((context.sample.size() as f64).ln(), (context.candidates() as f64).ln());
     // Chen and Chen's condition for consistency, but never below the customary one half.
     // A mixed model's rows overstate its information, so it takes the strictest value.
-    let least = if problem.data.subjects.is_some() { 1.0 } else { 0.5 };
+    let least = if context.frame.grouping.is_some() { 1.0 } else { 0.5 };
     let gamma = (1.0 - 0.5 * log_rows / log_candidates).max(least);
-    log_rows + if extended { 2.0 * gamma * log_candidates } else { 0.0 }
+    log_rows + if criterion == Tune::Ebic { 2.0 * gamma * log_candidates } else { 0.0 }
 }
 
-/// Scores the points by `misfit` and their size, and returns the best. A point that has no misfit
-/// is passed over. If `by_set`, the misfit depends only on which columns a point has.
-pub(crate) fn by_criterion(
-    problem: &Problem,
-    trace: &mut Trace,
-    by_set: bool,
-    mut misfit: impl FnMut(&Trace, usize) -> Result<Option<f64>>,
-) -> Result<Choice> {
-    let (price, largest) = (price(problem, problem.plan.is_extended()), problem.largest_judged());
-    let sizes = Vec::from_iter(trace.points.iter().map(|point| problem.size(&point.coefficients)));
-    let mut last = None;
+/// The largest set that an information criterion can judge. With more, and many candidates to
+/// take them from, the fit nears saturation and every criterion rewards that.
+pub(crate) fn largest_judged(context: &Context) -> usize {
+    let rows = context.sample.size();
+    if 2 * context.candidates() <= rows { usize::MAX } else { (rows / 3).max(1) }
+}
+
+/// Traces as much of the path as the criterion needs, and returns it with its best point.
+pub(super) fn by_criterion(recipe: &Recipe) -> Result<(Trace, usize)> {
+    let context = recipe.context;
+    let largest = if context.plan.grid.is_empty() { largest_judged(context) } else { usize::MAX };
+    let may_end_early = context.plan.refit && matches!(recipe.grid, Grid::Falling { .. });
+    let mut reach = if may_end_early { FIRST_REACH } else { usize::MAX };
+    loop {
+        let mut trace = Recipe { largest: largest.min(reach), ..recipe.clone() }.trace_whole()?;
+        let (chosen, still_open) = score_points(recipe, &mut trace)?;
+        let last = &trace.points[trace.points.len() - 1];
+        if !(still_open && reach < largest && context.size(&last.coefficients) > reach) {
+            return Ok((trace, chosen));
+        }
+        reach *= 4;
+    }
+}
+
+/// Gives points their criterion, passing over any that cannot be fitted. Returns the best, and
+/// whether a point beyond the path's end might do better.
+fn score_points(recipe: &Recipe, trace: &mut Trace) -> Result<(usize, bool)> {
+    let (context, likelihood) = (recipe.context, recipe.likelihood);
+    let (penalty, largest) =
+        (penalty_per_term(context, context.plan.tune), largest_judged(context));
+    let sizes = Vec::from_iter(trace.points.iter().map(|point| context.size(&point.coefficients)));
+    // A corrected loss is no likelihood, so under error a point is always judged by its set.
+    let by_set = context.plan.refit || likelihood.is_corrected();
+    let (mut refitted_deviance, mut last) = (likelihood.refitted_deviance(), None);
     let mut judge = |index: usize| {
-        let set = support(&trace.points[index].coefficients);
-        let value = match last {
-            Some((ref before, value)) if by_set && *before == set => value,
-            _ => misfit(trace, index)?.map(|misfit| misfit + price * sizes[index] as f64),
+        context.tally.advance(0)?;
+        let point = &mut trace.points[index];
+        let set = point.support();
+        let deviance = match last {
+            Some((ref before, deviance)) if by_set && *before == set => deviance,
+            _ if by_set => refitted_deviance(&set, point)?,
+            _ => likelihood.deviance(point)?,
         };
-        (trace.points[index].criterion, last) = (value, Some((set, value)));
-        Ok::<_, Error>(value)
+        let weighted_size: f64 = set.iter().map(|&column| context.relative_factor(column)).sum();
+        point.criterion = deviance.map(|deviance| deviance + penalty * weighted_size);
+        last = Some((set, deviance));
+        Ok::<_, Error>(point.criterion)
     };
 
     let (mut best, mut still_open) = (f64::INFINITY, true);
@@ -80,7 +79,7 @@ pub(crate) fn by_criterion(
         let (value, mut next) = (judge(index)?, index + 1);
         best = best.min(value.unwrap_or(best));
         if let Some(value) = value.filter(|_| by_set && index >= worth_reaching) {
-            still_open = value <= best + PATIENCE * price || index == worth_reaching;
+            still_open = value <= best + PATIENCE * penalty || index == worth_reaching;
             // Where a fit can near saturation, a late fall means nothing.
             if !still_open && largest < usize::MAX {
                 break;
@@ -98,6 +97,7 @@ pub(crate) fn by_criterion(
         index = next;
     }
     let values = trace.points.iter().map(|point| point.criterion.unwrap_or(f64::INFINITY));
-    let chosen = position_of_least(values).filter(|_| best.is_finite()).ok_or(Error::Separation)?;
-    Ok(Choice { chosen, still_open })
+    let chosen =
+        position_of_least(values).filter(|_| best.is_finite()).ok_or(Error::NoConvergence)?;
+    Ok((chosen, still_open))
 }

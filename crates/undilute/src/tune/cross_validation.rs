@@ -1,65 +1,95 @@
 //! The one cross-validation routine, and the rules that read its curve.
 
-use glm_loss::{Evaluation, Loss};
-use optim::ErrorCovariance;
 use rayon::prelude::*;
 
 use super::position_of_least;
-use crate::fit::{Problem, Recipe, Trace, Training};
-use crate::{Error, Estimate, PathPoint, Result, Tune};
+use crate::context::{Context, Training};
+use crate::error::{Error, Result, at_least};
+use crate::likelihood::Likelihood;
+use crate::note::Note;
+use crate::output::{Estimate, PathPoint};
+use crate::path::{Recipe, Trace};
+use crate::spec::Tune;
 
 /// Traces the paths that `paths` makes on `outer`, and on `outer` less each further fold, and
-/// gives each point of the former its held-out deviance under `like`'s loss.
+/// gives each point of the former its held-out deviance under `likelihood`.
 pub(crate) fn cross_validate(
-    problem: &Problem,
+    context: &Context,
     outer: &Training,
-    like: &Recipe,
+    likelihood: &dyn Likelihood,
     steps: usize,
     paths: impl Fn(&Training) -> Result<Vec<Trace>> + Sync,
 ) -> Result<Vec<Trace>> {
     let weight = |fold: usize| {
-        problem.data.folds[fold].iter().map(|&row| problem.sample.weights()[row]).sum::<f64>()
+        context.frame.folds[fold].iter().map(|&row| context.sample.weights()[row]).sum::<f64>()
     };
-    let usable = |&fold: &usize| !outer.held_out.contains(&fold) && weight(fold) > 0.0;
-    let folds = Vec::from_iter((0..problem.data.folds.len()).filter(usable));
-    crate::error::at_least("cross-validation", 2, "folds to work with", folds.len())?;
-    problem.tally.expect(steps * (folds.len() + 1));
+    let usable = |fold: &usize| !outer.held_out.contains(fold);
+    let folds = Vec::from_iter((0..context.frame.folds.len()).filter(usable));
+    at_least("cross-validation", 2, "folds to work with", folds.len())?;
+    context.tally.expect(steps * (folds.len() + 1));
 
     let held_out_deviances = |&fold: &usize| {
-        let traces = paths(&problem.without(outer, fold)?)?;
-        let mut held_out = HeldOut::new(problem, fold, like);
-        Ok(Vec::from_iter(traces.iter().map(|trace| held_out.deviances(&trace.points))))
+        let traces = paths(&context.without(outer, fold)?)?;
+        likelihood.held_out_deviances(fold, &Vec::from_iter(traces.iter().map(|t| &t.points[..])))
     };
     let by_fold =
         || folds.par_iter().with_max_len(1).map(held_out_deviances).collect::<Vec<Result<_>>>();
     let (traces, by_fold) = rayon::join(|| paths(outer), by_fold);
     let mut traces = traces?;
-    let by_fold: Vec<_> =
-        by_fold.into_iter().collect::<Result<_>>().map_err(|error| match error {
-            Error::Cancelled => error,
-            _ => Error::Fold(Box::new(error)),
-        })?;
+    let by_fold = unless_most_failed(by_fold)?;
 
-    let weights = Vec::from_iter(folds.iter().map(|&fold| weight(fold)));
     for (path, trace) in traces.iter_mut().enumerate() {
+        let curve = |(&fold, own): (&usize, &'_ Vec<Vec<f64>>)| {
+            (weight(fold), own.get(path).cloned().unwrap_or_default())
+        };
+        let mut curves = Vec::from_iter(folds.iter().zip(&by_fold).map(curve));
+        leave_out_short(&mut curves);
+        if curves.len() < folds.len() {
+            trace
+                .notes
+                .push(Note::FoldsLeftOut { folds: folds.len() - curves.len(), of: folds.len() });
+        }
+        let weights = Vec::from_iter(curves.iter().map(|curve| curve.0));
         for (index, point) in trace.points.iter_mut().enumerate() {
             let values: Option<Vec<f64>> =
-                by_fold.iter().map(|fold| fold[path].get(index).copied()).collect();
+                curves.iter().map(|own| own.1.get(index).copied()).collect();
             point.cv = values.map(|values| summarise(&values, &weights));
         }
+        let (points, validated) =
+            (trace.points.len(), trace.points.iter().filter(|point| point.cv.is_some()).count());
+        trace
+            .notes
+            .extend((validated < points).then_some(Note::PartlyValidated { validated, points }));
     }
     Ok(traces)
 }
 
+/// Each fold's curves, and none for a fold whose path could not start, if those are a minority.
+fn unless_most_failed(by_fold: Vec<Result<Vec<Vec<f64>>>>) -> Result<Vec<Vec<Vec<f64>>>> {
+    let are_few = 2 * by_fold.iter().filter(|fold| fold.is_err()).count() < by_fold.len();
+    let excuse = |error| match error {
+        Error::Stopped(_) if are_few => Ok(Vec::new()),
+        Error::Cancelled => Err(error),
+        _ => Err(Error::Fold(Box::new(error))),
+    };
+    by_fold.into_iter().map(|fold| fold.or_else(excuse)).collect()
+}
+
+/// Drops the weighted curves that are under half as long as the median one. Without one fold's
+/// rows the outcomes may separate, and that fold must not confine the choice to the empty model.
+fn leave_out_short(curves: &mut Vec<(f64, Vec<f64>)>) {
+    let mut lengths = Vec::from_iter(curves.iter().map(|curve| curve.1.len()));
+    lengths.sort_unstable();
+    let median = lengths[(lengths.len() - 1) / 2];
+    curves.retain(|curve| 2 * curve.1.len() >= median);
+}
+
 /// [`cross_validate`] for a single recipe.
-pub(crate) fn cross_validate_one(
-    problem: &Problem,
-    outer: &Training,
-    recipe: &Recipe,
-) -> Result<Trace> {
-    let recipe = Recipe { grid: problem.fixed_grid(outer, recipe)?, ..recipe.clone() };
-    let path = |training: &Training| Ok(vec![problem.trace(training, &recipe)?]);
-    Ok(cross_validate(problem, outer, &recipe, recipe.grid.len(), path)?.swap_remove(0))
+pub(crate) fn cross_validate_one(outer: &Training, recipe: &Recipe) -> Result<Trace> {
+    let recipe = Recipe { grid: recipe.fixed_grid(outer)?, ..recipe.clone() };
+    let path = |training: &Training| Ok(vec![recipe.trace(training)?]);
+    Ok(cross_validate(recipe.context, outer, recipe.likelihood, recipe.grid.len(), path)?
+        .swap_remove(0))
 }
 
 fn summarise(values: &[f64], weights: &[f64]) -> Estimate {
@@ -70,65 +100,6 @@ fn summarise(values: &[f64], weights: &[f64]) -> Estimate {
     let value = mean_of(&|value| value);
     let variance = mean_of(&|other| (other - value).powi(2)) / (values.len() - 1) as f64;
     Estimate { value, standard_error: variance.sqrt() }
-}
-
-/// One fold's own rows, gathered a column at a time as the paths come to need them.
-struct HeldOut<'a> {
-    problem: &'a Problem<'a>,
-    rows: &'a [usize],
-    loss: &'a dyn Loss,
-    error: Option<std::borrow::Cow<'a, ErrorCovariance>>,
-    /// Empty until gathered.
-    columns: Vec<Vec<f64>>,
-}
-
-impl<'a> HeldOut<'a> {
-    fn new(problem: &'a Problem, fold: usize, recipe: &Recipe<'a>) -> Self {
-        let rows = &problem.data.folds[fold][..];
-        let error = problem.noise.as_ref().filter(|_| recipe.corrected).map(|noise| {
-            let mut counted = vec![false; problem.data.rows.len()];
-            rows.iter().for_each(|&row| counted[row] = problem.sample.weights()[row] > 0.0);
-            noise.among(&counted)
-        });
-        Self {
-            problem,
-            rows,
-            loss: recipe.loss,
-            error,
-            columns: vec![Vec::new(); problem.factors.len()],
-        }
-    }
-
-    /// The mean deviance at each point, for as long as it is of a size that can be squared.
-    fn deviances(&mut self, points: &[PathPoint]) -> Vec<f64> {
-        let (sample, rows) = (self.problem.sample, self.rows);
-        let pick = |all: &[f64]| Vec::from_iter(rows.iter().map(|&row| all[row]));
-        let (y, weights) = (pick(sample.response()), pick(sample.weights()));
-        let offset = sample.offset().map_or_else(|| vec![0.0; rows.len()], pick);
-        let least = Vec::from_iter(y.iter().map(|&y| self.loss.least(y)));
-        let mut losses = Evaluation::default();
-        let deviance = |PathPoint { coefficients, .. }: &PathPoint| {
-            let mut eta =
-                Vec::from_iter(offset.iter().map(|offset| offset + coefficients.intercept));
-            for &(column, beta) in &coefficients.terms {
-                let values = &mut self.columns[column];
-                if values.is_empty() {
-                    values.extend(rows.iter().map(|&row| sample.design().get(row, column)));
-                }
-                eta.iter_mut().zip(values).for_each(|(eta, value)| *eta += beta * *value);
-            }
-            let all_rows = sample.design().rows();
-            let q = self
-                .error
-                .as_ref()
-                .map(|error| pick(&error.row_variances(&coefficients.terms, all_rows)));
-            self.loss.evaluate(&y, &eta, q.as_deref(), &mut losses);
-            let counted = losses.value.iter().zip(&least).zip(&weights).filter(|row| *row.1 > 0.0);
-            2.0 * counted.map(|((value, least), weight)| weight * (value - least)).sum::<f64>()
-                / weights.iter().sum::<f64>()
-        };
-        points.iter().map(deviance).take_while(|value| (value * value).is_finite()).collect()
-    }
 }
 
 /// The position and size of the least cross-validated error.

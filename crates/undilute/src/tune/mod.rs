@@ -3,16 +3,53 @@
 mod criterion;
 mod cross_validation;
 mod pivot;
+mod ridge;
 
-use optim::Coefficients;
+use optim::Level;
 
-use crate::PathPoint;
-pub(crate) use criterion::{Choice, Judge, by_criterion, price};
+use crate::error::Result;
+use crate::output::PathPoint;
+use crate::path::{Recipe, Trace};
+use crate::spec::Tune;
+pub(crate) use criterion::{largest_judged, penalty_per_term};
 pub(crate) use cross_validation::{by_cv, cross_validate, cross_validate_one, least_error};
-pub(crate) use pivot::trace_at_pivot;
+pub(crate) use ridge::tuned_ridge;
+
+/// Traces the path as the plan's rule requires, and returns it with the point that the rule chooses.
+pub(crate) fn trace_and_choose(recipe: &Recipe) -> Result<(Trace, usize)> {
+    let plan = recipe.context.plan;
+    let then = |mut trace: Trace, choose: &dyn Fn(&mut [PathPoint]) -> Result<usize>| {
+        choose(&mut trace.points).map(|chosen| (trace, chosen))
+    };
+    match plan.tune {
+        Tune::CvMin | Tune::Cv1se => {
+            then(cross_validate_one(&recipe.context.whole(), recipe)?, &|points| {
+                by_cv(points, recipe.likelihood.is_corrected(), plan.tune)
+            })
+        }
+        Tune::Bic | Tune::Ebic => criterion::by_criterion(recipe),
+        Tune::Elbow => then(recipe.trace_whole()?, &|points| Ok(elbow(points))),
+        Tune::Pivot => Ok((pivot::trace_at_pivot(recipe)?, 0)),
+        Tune::None => then(recipe.trace_whole()?, &|points| Ok(restore_order(&plan.grid, points))),
+    }
+}
+
+/// Puts a finished path back in the order in which its grid was given, and returns its last point.
+fn restore_order(grid: &[Level], points: &mut [PathPoint]) -> usize {
+    if points.len() == grid.len() {
+        let matches = |given: &Level, point: &Level| {
+            given.lambda == point.lambda
+                && (given.radius == point.radius || given.radius.is_infinite())
+        };
+        points.sort_by_cached_key(|point| {
+            grid.iter().rposition(|given| matches(given, &point.level))
+        });
+    }
+    points.len() - 1
+}
 
 /// The point at which the count of non-zero coefficients lies farthest above its chord.
-pub(crate) fn elbow(points: &[PathPoint]) -> usize {
+fn elbow(points: &[PathPoint]) -> usize {
     let place = |point: &PathPoint| (point.level.radius, point.coefficients.terms.len() as f64);
     let (first, last) = (place(&points[0]), place(&points[points.len() - 1]));
     let depth = |point: &PathPoint| {
@@ -29,9 +66,4 @@ pub(crate) fn position_of_least(values: impl IntoIterator<Item = f64>) -> Option
         .enumerate()
         .min_by(|a, b| (a.1 + 0.0).total_cmp(&(b.1 + 0.0)))
         .map(|least| least.0)
-}
-
-/// The columns whose coefficients are not zero.
-pub(crate) fn support(coefficients: &Coefficients) -> Vec<usize> {
-    coefficients.terms.iter().map(|term| term.0).collect()
 }

@@ -2,36 +2,40 @@
 
 use optim::Level;
 
-use crate::Result;
-use crate::fit::{Grid, Problem, Recipe, Trace};
-use crate::normal::upper_quantile;
+use crate::error::Result;
+use crate::path::{Grid, Recipe, Trace};
+use crate::quantiles::upper_quantile;
 
 /// Solves at `λ = c·σ·Φ⁻¹(1 − α/2p)/√n`, where σ is the spread of a row's score.
 ///
 /// The weighted score has σ = ½ whatever the coefficients are. Other losses alternate between λ
 /// and the σ of its fit, as the scaled lasso does.
-pub(crate) fn trace_at_pivot(problem: &Problem, recipe: &Recipe, radius: f64) -> Result<Trace> {
-    let (options, sample) = (problem.plan.options, problem.sample);
-    let tail = 0.5 * options.pivot_alpha / problem.candidates() as f64;
+pub(super) fn trace_at_pivot(recipe: &Recipe) -> Result<Trace> {
+    let (context, radius) = (recipe.context, recipe.grid.widest());
+    let (options, sample) = (context.plan.options, context.sample);
+    let tail = 0.5 * options.pivot_alpha / context.candidates() as f64;
     let inverse_rows: f64 = sample.weights().iter().map(|weight| weight * weight).sum();
     let per_spread = options.pivot_c * upper_quantile(tail) * inverse_rows.sqrt();
-    let at = |lambda| {
-        problem.trace_whole(&Recipe {
-            grid: Grid::Given(vec![Level { lambda, radius }]),
-            ..recipe.clone()
-        })
+    // The threshold is for a column of mean square one, whatever the other columns' factors are.
+    let factor = |j: usize| match sample.inverse_scale(j) * sample.moments(j).sd {
+        0.0 => context.factors[j],
+        unit => context.relative_factor(j) / unit,
     };
-    if problem.plan.weighted_score {
+    let factors = Vec::from_iter((0..context.factors.len()).map(factor));
+    let at = |lambda| {
+        let grid = Grid::Given(vec![Level { lambda, radius }]);
+        Recipe { grid, factors: factors[..].into(), ..recipe.clone() }.trace_whole()
+    };
+    if context.plan.weighted_score {
         return at(0.5 * per_spread);
     }
     let mut trace = at(f64::MAX.sqrt())?;
     for _ in 0..50 {
         let point = &trace.points[0];
-        let eta = problem.linear_predictor(&point.coefficients);
-        let rows =
-            sample.response().iter().zip(eta).zip(sample.weights()).filter(|row| *row.1 > 0.0);
-        let variance: f64 =
-            rows.map(|((&y, eta), weight)| weight * recipe.loss.at(y, eta).slope.powi(2)).sum();
+        let eta = context.linear_predictor(&point.coefficients);
+        let rows = sample.response().iter().zip(eta);
+        let variance =
+            context.mean(rows.map(|(&y, eta)| context.plan.loss.at(y, eta).slope.powi(2)));
         let lambda = per_spread * variance.sqrt();
         if (lambda - point.level.lambda).abs() <= 1e-3 * lambda {
             break;

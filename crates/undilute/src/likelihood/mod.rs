@@ -1,0 +1,123 @@
+//! How well coefficients fit the rows. A method asks through one trait, and so works with each
+//! likelihood without knowing which it has.
+
+mod corrected;
+mod corrected_refit;
+mod deviance;
+mod held_out;
+mod independent;
+mod inference;
+mod mixed;
+mod naive;
+
+use optim::{Coefficients, Equations, NoRoot, Objective, PenaltyWeights, Root, Sample};
+
+use crate::context::{Context, Training};
+use crate::error::{Error, Result};
+use crate::note::Note;
+use crate::output::{Correction, Inference, PathPoint, RandomPart};
+use crate::spec::{Sampling, Support};
+pub(crate) use corrected_refit::CorrectedFit;
+pub(crate) use deviance::Deviance;
+pub(crate) use independent::Independent;
+pub(crate) use naive::{NaiveFit, Refitter, with, without};
+
+/// Receives the rows as the solver sees them, the smooth part of the problem, and the penalty's weights.
+pub(crate) type Solve<'s> =
+    &'s mut dyn FnMut(&Sample, &mut dyn Objective, &PenaltyWeights) -> Result<()>;
+
+/// The deviance of a set refitted without the penalty, given a point near it; `None` if it has no fit.
+pub(crate) type SetDeviance<'s> = Box<dyn FnMut(&[usize], &PathPoint) -> Result<Option<f64>> + 's>;
+
+/// Deviances here are −2 times the log-likelihood, up to a constant.
+pub(crate) trait Likelihood: Sync {
+    /// Hands `solve` what a path on these rows minimises.
+    fn with_objective(&self, training: &Training, factors: &[f64], solve: Solve) -> Result<()>;
+
+    /// Each path's mean deviance on the rows of a fold, at as many points as have one.
+    fn held_out_deviances(&self, fold: usize, paths: &[&[PathPoint]]) -> Result<Vec<Vec<f64>>>;
+
+    /// The deviance of a point as it is.
+    fn deviance(&self, point: &PathPoint) -> Result<Option<f64>>;
+
+    /// A function that may start each set's fit from the last one's.
+    fn refitted_deviance(&self) -> SetDeviance<'_>;
+
+    /// The estimates at a point, still shrunken.
+    fn at_point(&self, point: &PathPoint) -> Result<Estimates> {
+        Ok(Estimates::of(point.coefficients.clone()))
+    }
+
+    /// The estimates of a chosen set, without the penalty.
+    fn refit(&self, set: &[usize], near: &PathPoint) -> Result<Estimates>;
+
+    /// The estimates of columns that were not chosen from the data, with standard errors.
+    fn unpenalised(&self, columns: &[usize]) -> Result<Estimates>;
+
+    /// Each column's squared z statistic beside a set, if the path may bring columns in out of turn.
+    fn squared_statistics(&self, _set: &[usize], _near: &PathPoint) -> Result<Option<Vec<f64>>> {
+        Ok(None)
+    }
+
+    /// Whether the path's loss is corrected for error, and so falls without bound.
+    fn is_corrected(&self) -> bool {
+        false
+    }
+
+    /// Names the cause, if it can be found, after a path could not start.
+    fn diagnose(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Coefficients, with whatever their likelihood adds.
+pub(crate) struct Estimates {
+    pub coefficients: Coefficients,
+    pub correction: Option<Correction>,
+    pub inference: Option<Inference>,
+    pub random: Option<RandomPart>,
+    pub notes: Vec<Note>,
+}
+
+impl Estimates {
+    pub fn of(coefficients: Coefficients) -> Self {
+        Self { coefficients, correction: None, inference: None, random: None, notes: Vec::new() }
+    }
+}
+
+/// The likelihood that the data call for.
+pub(crate) fn of<'a>(context: &'a Context) -> Result<Box<dyn Likelihood + 'a>> {
+    Ok(match (&context.frame.grouping, &context.noise) {
+        (Some(grouping), _) => Box::new(mixed::Grouped::new(context, grouping)?),
+        (None, Some(noise)) => Box::new(corrected::Corrected::new(context, noise)),
+        (None, None) => Box::new(Independent::new(context)),
+    })
+}
+
+/// What a likelihood declares, unless it takes everything.
+pub(crate) fn support(sampling: Sampling) -> Option<&'static Support> {
+    match sampling {
+        Sampling::Independent => None,
+        Sampling::Noisy => Some(&corrected::SUPPORT),
+        Sampling::Grouped => Some(&mixed::SUPPORT),
+    }
+}
+
+/// The root of the equations with any error ignored, or else the reason that there is none.
+pub(crate) fn solve<'e>(context: &'e Context, equations: &'e Equations) -> Result<Root<'e>> {
+    equations.solve(context.plan.score(), None, None).map_err(|why| match why {
+        NoRoot::Collinear(column) => collinear(context, column),
+        _ => separation(context, equations).unwrap_or(Error::NoConvergence),
+    })
+}
+
+/// The error that names the separating columns, if there are any.
+fn separation(context: &Context, equations: &Equations) -> Option<Error> {
+    let columns = equations.separating_columns(context.plan.family.likelihood())?;
+    Some(Error::Separation { columns: context.named(columns) })
+}
+
+pub(crate) fn collinear(context: &Context, column: usize) -> Error {
+    let name = context.frame.features.names.get(column).map_or("the intercept", String::as_str);
+    Error::Collinear { column: name.to_owned() }
+}

@@ -1,0 +1,61 @@
+//! Exact columns that repeat a noisy one, such as a file's own mean of the readings.
+//!
+//! A column that is free of the error cannot explain more of a noisy one than its reliability.
+//! One that does holds the error too, and as an exact predictor it would cancel the correction.
+
+use optim::Sample;
+
+use super::{Noise, reliability};
+use crate::frame::Frame;
+
+/// Past this many multiplications, about a second's worth, copies are not sought.
+const MOST_WORK: f64 = 2e9;
+/// A stated error may be a guess, so a copy must leave less than this share of it unexplained.
+const LEFT_BY_COPY: f64 = 0.1;
+/// For an estimated error, the standard errors by which the logarithm of that share must be negative.
+const BEYOND_CHANCE: f64 = 5.0;
+
+impl Noise {
+    /// Each copy, with the column that it repeats.
+    pub fn copies(&self, frame: &Frame, sample: &Sample) -> Vec<(usize, usize)> {
+        let share = |column: usize| 1.0 - reliability(&self.whole, sample, column);
+        let varying = (0..frame.features.names.len()).filter(|&j| sample.moments(j).sd > 0.0);
+        let (noisy, exact): (Vec<usize>, Vec<usize>) = varying.partition(|&j| share(j) > 0.0);
+        let work = noisy.len() as f64 * exact.len() as f64 * frame.rows.len() as f64;
+        let mut copies = Vec::new();
+        for &column in noisy.iter().filter(|_| 0.0 < work && work <= MOST_WORK) {
+            let rows = frame.rows.len();
+            let values = Vec::from_iter((0..rows).map(|row| sample.design().get(row, column)));
+            let mut suspects = vec![(values, share(column).min(1.0) * LEFT_BY_COPY)];
+            if let Some(replicated) = self.replicated(column) {
+                let spread = (2.0 / replicated.freedom + 2.0 / rows as f64).sqrt();
+                suspects[0].1 *= ((-BEYOND_CHANCE * spread).exp() / LEFT_BY_COPY).max(1.0);
+                let of_reading = |reading| (reading, share(column).min(1.0) * LEFT_BY_COPY);
+                suspects.extend(replicated.readings().map(of_reading));
+            }
+            for (values, least_unexplained) in suspects {
+                let found = exact.iter().zip(squared_correlations(sample, &exact, values));
+                let repeating = found.filter(|(_, r2)| 1.0 - r2 < least_unexplained);
+                copies.extend(repeating.map(|(&copy, _)| (copy, column)));
+            }
+        }
+        copies.sort_unstable();
+        copies.dedup_by_key(|copy| copy.0);
+        copies
+    }
+}
+
+fn squared_correlations(sample: &Sample, columns: &[usize], mut values: Vec<f64>) -> Vec<f64> {
+    let weights = sample.weights();
+    let mean: f64 = values.iter().zip(weights).map(|(value, weight)| value * weight).sum();
+    let variance: f64 = values.iter().zip(weights).map(|(x, w)| w * (x - mean).powi(2)).sum();
+    values.iter_mut().zip(weights).for_each(|(value, weight)| *value = weight * (*value - mean));
+    let mut products = vec![0.0; columns.len()];
+    sample.correlate(columns, &[&values], &mut products);
+    let scale = |column: usize| sample.inverse_scale(column) * sample.moments(column).sd;
+    products
+        .iter()
+        .zip(columns)
+        .map(|(product, &j)| (product / scale(j)).powi(2) / variance)
+        .collect()
+}

@@ -1,0 +1,90 @@
+//! The estimators. Each is one file, declares what it supports, and turns a context into an outcome.
+
+mod adaptive;
+mod corrected_path;
+mod penalised;
+mod search;
+mod unpenalised;
+
+use optim::Stop;
+
+use crate::context::{Context, is_optional};
+use crate::error::{Error, Result};
+use crate::likelihood::{self, Estimates, Likelihood};
+use crate::note::Note;
+use crate::output::{Adaptive, PathPoint};
+use crate::path::{LARS_SUPPORT, Recipe, Trace};
+use crate::select::stepwise;
+use crate::spec::{Family, Method, Options, Solver, Support};
+pub use adaptive::adaptive_weights;
+
+/// What a method found.
+pub(crate) struct Outcome {
+    pub estimates: Estimates,
+    pub selection: Selection,
+}
+
+/// How the columns were chosen.
+#[derive(Default)]
+pub(crate) struct Selection {
+    pub path: Vec<PathPoint>,
+    pub chosen: Option<usize>,
+    pub stopped: Option<Stop>,
+    pub adaptive: Option<Adaptive>,
+    pub notes: Vec<Note>,
+}
+
+impl Selection {
+    fn along(Trace { points, stopped, notes }: Trace, chosen: Option<usize>) -> Self {
+        Self { path: points, chosen, stopped, notes, ..Self::default() }
+    }
+}
+
+type Estimator = fn(&Context, &dyn Likelihood) -> Result<Outcome>;
+
+fn declared(method: Method) -> (&'static Support, Estimator) {
+    match method {
+        Method::Unpenalised => (&unpenalised::SUPPORT, unpenalised::estimate),
+        Method::Penalised => (&penalised::SUPPORT, penalised::estimate),
+        Method::Adaptive => (&adaptive::SUPPORT, adaptive::estimate),
+        Method::CorrectedPath => (&corrected_path::SUPPORT, corrected_path::estimate),
+        Method::Search => (&search::SUPPORT, search::estimate),
+    }
+}
+
+/// Refuses whatever the solver, the likelihood or the method does not declare that it takes.
+pub(crate) fn check_support(options: &Options, family: Option<&Family>) -> Result<()> {
+    let solver = (options.solver == Solver::Lars).then_some(&LARS_SUPPORT);
+    let parts =
+        [solver, likelihood::support(options.sampling()), Some(declared(options.method()).0)];
+    parts.into_iter().flatten().try_for_each(|support| support.check(options, family))
+}
+
+pub(crate) fn estimate(context: &Context) -> Result<Outcome> {
+    let likelihood = likelihood::of(context)?;
+    // With every predictor forced in there is no path to trace, and intervals are valid.
+    let has_choice = context.factors.iter().any(|factor| is_optional(*factor));
+    let method = if has_choice || !context.plan.grid.is_empty() {
+        context.plan.method
+    } else {
+        Method::Unpenalised
+    };
+    declared(method).1(context, &*likelihood).or_else(|error| match error {
+        Error::Stopped(_) | Error::NoConvergence => likelihood.diagnose().and(Err(error)),
+        _ => Err(error),
+    })
+}
+
+/// Reports the chosen point of a path, or refits its set.
+fn conclude(recipe: &Recipe, trace: Trace, chosen: usize) -> Result<Outcome> {
+    let (Recipe { context, likelihood, .. }, point) = (recipe, &trace.points[chosen]);
+    let estimates = if context.plan.refit {
+        let by_criterion = context.plan.tune.is_criterion();
+        let set =
+            if by_criterion { stepwise(context, *likelihood, point)? } else { point.support() };
+        likelihood.refit(&set, point)?
+    } else {
+        likelihood.at_point(point)?
+    };
+    Ok(Outcome { estimates, selection: Selection::along(trace, Some(chosen)) })
+}

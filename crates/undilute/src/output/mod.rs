@@ -1,0 +1,12 @@
+//! What a fit returns: the fit, its one summary, and the model that predicts.
+
+mod fit;
+mod model;
+pub mod summary;
+
+pub use fit::{
+    Adaptive, AdaptiveCurve, Correction, Estimate, Fit, Inference, PathPoint, RandomPart,
+};
+pub(crate) use model::Encoder;
+pub use model::{Model, NewRows};
+pub use summary::Summary;

@@ -1,0 +1,86 @@
+//! Whether new rows are like those that a model was fitted on.
+
+use super::{Input, Model, NewRows};
+use crate::error::Result;
+use crate::frame::check_codes;
+use crate::note::Note;
+use crate::table::{Lookup, Table, UsedRows};
+use crate::terms::{Kind, Transform, read_numbers};
+
+/// Any row this many training ranges outside is far. Another unit usually puts every row outside,
+/// so a tenth of that is enough if it holds for most.
+const FAR: f64 = 1.0;
+const FAR_FOR_MOST: f64 = 0.1;
+
+impl Model {
+    /// What to know before trusting predictions for `table`. As in a fit, a repeated code for
+    /// "missing" is an error.
+    ///
+    /// ```
+    /// use undilute::{NewRows, Note, Options, Penalty, Table};
+    ///
+    /// let heights = |all: [f64; 3]| Table::new([("height", all.to_vec().into())]);
+    /// let table = heights([160.0, 170.0, 185.0])?.with("weight", vec![55.0, 70.0, 80.0])?;
+    /// let model = Options::new().penalty(Penalty::None).fit(&table, "weight")?.model;
+    /// let notes = model.review(&heights([1.6, 1.7, 1.8])?, NewRows::Noisy)?;
+    /// assert!(matches!(notes[..], [Note::OutsideRange { rows: 3, .. }]));
+    /// # Ok::<(), undilute::Error>(())
+    /// ```
+    pub fn review(&self, table: &Table, rows: NewRows) -> Result<Vec<Note>> {
+        let (lookup, all) = (Lookup::new(table.names()), UsedRows::all(table.rows()));
+        let mut notes = Vec::new();
+        for input in self.inputs.iter().filter(|input| input.coefficients(rows).is_some()) {
+            let Kind::Number { readings, transform } = &input.term.kind else { continue };
+            let columns = input.term.locate(&lookup)?;
+            let range = input.range.map(|range| range.map(|end| untransformed(end, *transform)));
+            let was_seen =
+                |value: f64| range.is_some_and(|[low, high]| low <= value && value <= high);
+            for &column in &columns {
+                notes.extend(check_codes(table, column, &all, was_seen)?);
+            }
+            let absent =
+                Vec::from_iter(readings.iter().filter(|own| lookup.get(own).is_none()).cloned());
+            // Exact rows need one reading only, and a column under the group's name is the mean.
+            if rows == NewRows::Noisy && (1..readings.len()).contains(&absent.len()) {
+                notes.push(Note::AbsentReadings { column: input.term.name.clone(), absent });
+            }
+            notes.extend(outside_range(input, &read_numbers(table, &columns, *transform)?));
+        }
+        if let (Some(group), Some(new @ 1..)) = (self.group(), self.rows_of_new_subjects(table)) {
+            notes.push(Note::NewSubjects { group: group.to_owned(), rows: new, of: table.rows() });
+        }
+        Ok(notes)
+    }
+}
+
+fn outside_range(input: &Input, values: &[f64]) -> Option<Note> {
+    let [low, high] = input.range?;
+    let beyond = |ranges: f64| {
+        let is_beyond =
+            |&row: &usize| (low - values[row]).max(values[row] - high) > ranges * (high - low);
+        Vec::from_iter((0..values.len()).filter(is_beyond))
+    };
+    let present = values.iter().filter(|value| !value.is_nan()).count();
+    let rows = Some(beyond(FAR_FOR_MOST))
+        .filter(|rows| 2 * rows.len() > present)
+        .unwrap_or_else(|| beyond(FAR));
+    let shown = |value: f64| {
+        let value = untransformed(value, input.term.transform());
+        format!("{value:.5e}").parse().unwrap_or(value)
+    };
+    rows.first().map(|&row| Note::OutsideRange {
+        column: input.term.name.clone(),
+        range: [low, high].map(shown),
+        rows: rows.len(),
+        row: row + 1,
+        value: shown(values[row]),
+    })
+}
+
+fn untransformed(value: f64, transform: Option<Transform>) -> f64 {
+    match transform {
+        None => value,
+        Some(Transform::Log) => value.exp(),
+        Some(Transform::Log1p) => value.exp_m1(),
+    }
+}

@@ -1,0 +1,21 @@
+//! The quantiles that tests and intervals need.
+
+use statrs::distribution::{ChiSquared, ContinuousCDF, Normal, StudentsT};
+
+/// The z that a standard normal exceeds with probability `tail`.
+pub(crate) fn upper_quantile(tail: f64) -> f64 {
+    -Normal::standard().inverse_cdf(tail.clamp(f64::MIN_POSITIVE, 0.5))
+}
+
+/// The half-width of a 95% interval in standard errors: Student's, given degrees of freedom.
+pub(crate) fn interval_multiplier(freedom: Option<f64>) -> f64 {
+    let student = freedom.and_then(|freedom| StudentsT::new(0.0, 1.0, freedom).ok());
+    student.map_or_else(|| upper_quantile(0.025), |student| student.inverse_cdf(0.975))
+}
+
+/// How many of its standard errors a variance with so many degrees of freedom may be too small,
+/// with 95% confidence. Its errors on the other side are shorter, so they take none of the 5%.
+pub(crate) fn variance_multiplier(freedom: f64) -> f64 {
+    let least = ChiSquared::new(freedom).map_or(freedom, |law| law.inverse_cdf(0.05));
+    (freedom / least - 1.0) / (2.0 / freedom).sqrt()
+}
