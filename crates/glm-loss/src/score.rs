@@ -30,6 +30,12 @@ pub trait Score: Send + Sync {
     fn is_linear(&self) -> bool {
         false
     }
+
+    /// The convex loss of which the function is the gradient when there is no measurement error.
+    /// With it a solver can reach the root from any start, or prove that there is none.
+    fn loss(&self) -> Option<&dyn Loss> {
+        None
+    }
 }
 
 /// The gradient of a loss, corrected where `q` is not zero.
@@ -48,6 +54,10 @@ impl Score for LossGradient<'_> {
     fn is_linear(&self) -> bool {
         self.0.is_least_squares()
     }
+
+    fn loss(&self) -> Option<&dyn Loss> {
+        Some(self.0)
+    }
 }
 
 /// Stefanski and Carroll's conditional score for logistic regression: the logistic score with
@@ -63,5 +73,9 @@ impl Score for ConditionalScore {
         Logistic.evaluate(y, &shifted, None, &mut rows);
         let shift = rows.slope.iter().zip(y).map(|(slope, y)| slope * (y - 0.5)).collect();
         ScoreFactors { covariate: rows.slope, covariate_slope: rows.curvature, shift }
+    }
+
+    fn loss(&self) -> Option<&dyn Loss> {
+        Some(&Logistic)
     }
 }

@@ -147,6 +147,12 @@ impl ErrorCovariance {
         self.entries.get(column).is_some_and(|entry| entry.member.is_some())
     }
 
+    /// Those of `columns` that have no error in any of the rows.
+    pub(crate) fn exact_among(&self, columns: &[usize], rows: usize) -> Vec<usize> {
+        let is_exact = |&j: &usize| self.row_variances(&[(j, 1.0)], rows).iter().all(|&q| q == 0.0);
+        columns.iter().copied().filter(is_exact).collect()
+    }
+
     /// `qᵢ = βᵀΣᵢβ` for each of `rows` rows, given the non-zero coefficients.
     pub fn row_variances(&self, beta: &[(usize, f64)], rows: usize) -> Vec<f64> {
         let mut q = vec![0.0; rows];

@@ -204,6 +204,11 @@ kernel! {
     }
 }
 
+/// `a·b`, entry by entry.
+pub(crate) fn product(a: &[f64], b: &[f64]) -> Vec<f64> {
+    a.iter().zip(b).map(|(a, b)| a * b).collect()
+}
+
 /// [`combine`] on all threads, if there is enough to share.
 pub(crate) fn parallel_combine(out: &mut [f64], terms: &[(f64, &[f64])]) {
     if terms.len() * out.len() < 2 * TASK_SIZE {

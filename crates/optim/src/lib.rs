@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod basis;
 mod cholesky;
 mod covariance;
 mod design;
@@ -7,10 +8,12 @@ mod equations;
 mod error;
 mod kernels;
 mod lars;
+mod memory;
 mod mixed;
 mod objective;
 mod path;
 mod sample;
+mod separation;
 
 pub use covariance::{CrossTerms, ErrorCovariance, RowScale};
 pub use design::{Column, Design, Moments};

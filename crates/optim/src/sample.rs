@@ -134,6 +134,10 @@ impl<'a> Sample<'a> {
         self.weights.iter().map(|&weight| weight > 0.0).collect()
     }
 
+    pub(crate) fn counted_rows(&self) -> Vec<usize> {
+        (0..self.weights.len()).filter(|&row| self.weights[row] > 0.0).collect()
+    }
+
     /// The weights, rescaled to sum to one.
     pub fn weights(&self) -> &[f64] {
         &self.weights

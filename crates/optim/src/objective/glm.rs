@@ -5,7 +5,8 @@ use glm_loss::{Evaluation, Loss};
 use crate::covariance::Shift;
 use crate::design::Packed;
 use crate::error::check_values;
-use crate::kernels::weigh;
+use crate::kernels::{dot, weigh};
+use crate::separation::Separation;
 use crate::{ErrorCovariance, InputError, Objective, Sample, Shape};
 
 /// The mean loss of a generalised linear model.
@@ -21,6 +22,8 @@ pub struct Glm<'a> {
     frozen: Vec<f64>,
     /// The columns of the last move, if the design is sparse.
     packed: Option<Packed>,
+    /// The columns that were last proved not to separate.
+    overlapping: Vec<usize>,
 }
 
 /// The state of the correction at the current point.
@@ -67,7 +70,21 @@ impl<'a> Glm<'a> {
             curvature: 0.0,
             frozen: sample.weights.clone(),
             packed: (!sample.design.is_dense()).then(Packed::default),
+            overlapping: Vec::new(),
         })
+    }
+
+    /// Whether the current point leaves room for separation. Along a separating direction the
+    /// slopes of the rows that it moves do not cancel, so a small gradient needs a row whose slope,
+    /// and with it its curvature, is about as small.
+    fn may_separate(&self, columns: &[usize]) -> bool {
+        /// One over the least singular value of the standardised columns that the bound allows for.
+        const SLACK: f64 = 1e3;
+        let mut gradient = vec![0.0; columns.len()];
+        self.sample.correlate(columns, &[&self.rows.slope], &mut gradient);
+        let bound = SLACK * (dot(&gradient, &gradient).sqrt() + f64::EPSILON * self.curvature);
+        let mut rows = self.rows.curvature.iter().zip(&self.sample.weights);
+        rows.any(|(curvature, &weight)| weight > 0.0 && !curvature.gt(&(bound * weight.sqrt())))
     }
 }
 
@@ -159,6 +176,23 @@ impl Objective for Glm<'_> {
     fn has_flat_rows(&self) -> bool {
         let mut rows = self.rows.curvature.iter().zip(&self.sample.weights);
         rows.any(|(curvature, weight)| *curvature < 0.01 * weight * self.curvature)
+    }
+
+    fn separates(&mut self, columns: &[usize]) -> bool {
+        let columns = match &self.correction {
+            // Moving a column with error changes the correction as well.
+            Some(correction) => correction.error.exact_among(columns, self.eta.len()),
+            None => columns.to_vec(),
+        };
+        let known = columns.iter().all(|column| self.overlapping.contains(column));
+        if known || !self.may_separate(&columns) {
+            return false;
+        }
+        let separates = Separation::new(self.sample, self.loss, &columns).exists();
+        if !separates {
+            self.overlapping = columns;
+        }
+        separates
     }
 
     fn freeze_hessian(&mut self) {

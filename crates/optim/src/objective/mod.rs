@@ -49,8 +49,14 @@ pub trait Objective: Send {
     /// The typical second derivative at the current point.
     fn curvature(&self) -> f64;
 
-    /// Whether some rows are fitted so well that they no longer hold the coefficients.
+    /// Whether some rows are fitted so well that they add almost nothing to the curvature.
     fn has_flat_rows(&self) -> bool {
+        false
+    }
+
+    /// Whether the value falls for ever along some direction in these columns, which include any
+    /// intercept. An objective that has no minimum in such a case must say so here.
+    fn separates(&mut self, _columns: &[usize]) -> bool {
         false
     }
 

@@ -1,12 +1,12 @@
 //! Descent to a certified point on the working set.
 
 use super::Stop;
-use super::memory::Memory;
 use super::newton::Newton;
 use super::projected::Projected;
 use super::working::Working;
 use crate::Shape;
 use crate::kernels::dot;
+use crate::memory::Memory;
 
 /// When to stop.
 #[derive(Debug, Clone, Copy)]
@@ -34,10 +34,15 @@ impl Descent {
         for _ in 0..STEP_LIMIT {
             let size = dot(&working.beta, &working.beta).sqrt();
             let decayed = working.objective.curvature() < goal.least_curvature;
-            if decayed || size > 1e12 * working.objective.unit() {
-                return Err(Stop::runaway(working.objective.shape()));
-            }
+            let unbounded = size > 1e12 * working.objective.unit();
             let certificate = working.certificate(goal.floor);
+            if decayed || unbounded {
+                return Err(match working.objective.shape() {
+                    Shape::NonConvex => Stop::Diverged,
+                    _ if decayed => Stop::Saturated,
+                    _ => Stop::NoProgress { certificate },
+                });
+            }
             if certificate <= goal.tolerance {
                 let spent = working.degrees_of_freedom();
                 let Some(loss) = working.objective.update_nuisance(goal.tolerance, spent)? else {
@@ -72,7 +77,10 @@ impl Descent {
     }
 
     /// Backtracks from `target` until the value falls as the slope promised.
-    fn search(&mut self, working: &mut Working, target: Vec<f64>) -> bool {
+    fn search(&mut self, working: &mut Working, mut target: Vec<f64>) -> bool {
+        if working.objective.shape() == Shape::Convex {
+            shorten(&mut target, &working.beta, working.objective.unit());
+        }
         let mut step = Vec::from_iter(target.iter().zip(&working.beta).map(|(to, from)| to - from));
         // On the ball's surface the multiplier's term is zero but for rounding, which it cancels.
         let threshold = working.l1_slope() + working.multiplier();
@@ -109,6 +117,17 @@ impl Descent {
         working.beta = start;
         working.update_loss();
         false
+    }
+}
+
+/// Where a loss is almost straight, as under a large offset, Newton's step is too long for
+/// backtracking to mend. This brings `target` within a multiple of the coefficients' size.
+fn shorten(target: &mut [f64], beta: &[f64], unit: f64) {
+    const MOST_GROWTH: f64 = 100.0;
+    let largest = |values: &[f64]| values.iter().fold(unit, |most, value| value.abs().max(most));
+    let share = MOST_GROWTH * largest(beta) / largest(target);
+    if share < 1.0 {
+        target.iter_mut().zip(beta).for_each(|(to, from)| *to = from + share * (*to - from));
     }
 }
 

@@ -1,7 +1,6 @@
 //! The one path driver: warm starts, working sets and the certificate over all columns.
 
 mod descent;
-mod memory;
 mod newton;
 mod projected;
 mod weights;
@@ -58,9 +57,13 @@ pub struct Point {
 /// Why a path cannot go on.
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
 pub enum Stop {
-    /// A convex loss keeps falling as coefficients that nothing holds grow.
+    /// The loss falls for ever along a direction in columns that the penalty does not restrain:
+    /// unpenalised ones, all at λ = 0, or those past the point where SCAD or MCP is flat.
     #[error("the covariates separate the outcomes, so some coefficients have no finite value")]
     Separated,
+    /// A concave penalty has let the model fit nearly every row perfectly, without separation.
+    #[error("the model is nearly saturated: it fits almost every row perfectly")]
+    Saturated,
     /// A corrected loss keeps falling as the coefficients grow.
     #[error("the coefficients run away, because the measurement error is too large for them")]
     Diverged,
@@ -73,12 +76,6 @@ pub enum Stop {
         /// The certificate at the last point.
         certificate: f64,
     },
-}
-
-impl Stop {
-    fn runaway(shape: Shape) -> Self {
-        if shape == Shape::NonConvex { Self::Diverged } else { Self::Separated }
-    }
 }
 
 /// Follows the solution from the model with no penalised column through any sequence of levels.
@@ -116,12 +113,10 @@ impl<'a> Path<'a> {
             earlier: None,
             started: false,
         };
-        let least_curvature = 1e-12 * path.working.objective.curvature().min(1.0);
+        let least_curvature =
+            (1e-12 * path.working.objective.curvature()).clamp(f64::MIN_POSITIVE, 1e-12);
         let goal = Goal { tolerance: 1e-9, floor: 1.0, least_curvature };
-        path.descent.run(&mut path.working, goal)?;
-        if path.working.columns.len() > 1 {
-            path.rule_out_separation(goal)?;
-        }
+        path.descend(goal, path.working.columns.len() > 1)?;
         path.null_curvature = path.working.objective.curvature();
 
         let (steepest, steep) = steepest_columns(path.working.objective, path.working.outside());
@@ -237,10 +232,7 @@ impl<'a> Path<'a> {
     fn solve(&mut self) -> Result<f64, Stop> {
         let goal = self.goal();
         loop {
-            let mut kkt = self.descent.run(&mut self.working, goal)?;
-            if goal.least_curvature > 0.0 && self.working.objective.shape() == Shape::Convex {
-                kkt = self.rule_out_separation(goal)?;
-            }
+            let kkt = self.descend(goal, goal.least_curvature > 0.0)?;
             let threshold = self.working.l1_slope() + self.working.multiplier();
             // The strong rule: the next level's entrants are within two steps of this threshold.
             let fall = self.earlier.map_or(0.9, |(_, earlier)| threshold / earlier);
@@ -272,23 +264,30 @@ impl<'a> Path<'a> {
         Goal { tolerance: self.tolerance, floor, least_curvature: share * self.null_curvature }
     }
 
-    /// Where only some rows separate, the gradient vanishes as a coefficient runs away. Asking for
-    /// more precision exposes that: a real minimum stays put.
-    fn rule_out_separation(&mut self, goal: Goal) -> Result<f64, Stop> {
-        let working = &mut self.working;
-        if working.objective.shape() == Shape::Convex && working.objective.has_flat_rows() {
-            let before = working.beta.clone();
-            let finer = Goal {
-                tolerance: 1e-3 * goal.tolerance,
-                floor: goal.floor.max(1e-10 / goal.tolerance),
-                ..goal
-            };
-            self.descent.run(working, finer)?;
-            if before.iter().zip(&working.beta).any(|(a, b)| (a - b).abs() > 0.2) {
-                return Err(Stop::Separated);
-            }
+    /// Descends on the working set, and checks that the columns free of the penalty do not separate.
+    /// The certificate cannot tell: the gradient also vanishes as their coefficients diverge.
+    fn descend(&mut self, goal: Goal, refine: bool) -> Result<f64, Stop> {
+        let (working, descent) = (&mut self.working, &mut self.descent);
+        let shape = working.objective.shape();
+        let mut outcome = descent.run(working, goal);
+        // Where rows are nearly flat a small gradient may be far from the minimum, so go further.
+        if refine && outcome.is_ok() && shape == Shape::Convex && working.objective.has_flat_rows()
+        {
+            let tolerance = 1e-3 * goal.tolerance;
+            let finer = Goal { tolerance, floor: goal.floor.max(1e-10 / goal.tolerance), ..goal };
+            outcome = descent.run(working, finer).or_else(|_| descent.run(working, goal));
         }
-        self.descent.run(working, goal)
+        if shape == Shape::Quadratic || goal.least_curvature == 0.0 {
+            return outcome;
+        }
+        let free = working.free_columns();
+        if working.objective.separates(&free) {
+            return Err(Stop::Separated);
+        }
+        if outcome == Err(Stop::Saturated) && working.level.lambda == 0.0 {
+            return descent.run(working, Goal { least_curvature: 0.0, ..goal });
+        }
+        outcome
     }
 
     /// Takes in the steepest columns, at most doubling the working set unless all will be needed.

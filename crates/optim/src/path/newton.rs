@@ -6,11 +6,11 @@
 
 use prox::soft_threshold;
 
-use super::memory::Memory;
 use super::working::Working;
 use crate::Shape;
 use crate::cholesky::{Border, Cholesky};
 use crate::kernels::{add_scaled, dot};
+use crate::memory::Memory;
 
 /// Columns whose Hessian products are computed together.
 const BATCH: usize = 48;

@@ -5,10 +5,10 @@
 
 use prox::{project_l1_ball, soft_threshold};
 
-use super::memory::Memory;
 use super::working::Working;
 use crate::Shape;
 use crate::kernels::{add_scaled, dot};
+use crate::memory::Memory;
 
 pub(super) struct Projected {
     /// The spectral step length, times the objective's curvature.

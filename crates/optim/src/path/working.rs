@@ -131,6 +131,18 @@ impl<'a> Working<'a> {
         non_zeros as f64 / (1.0 + self.ridge() / self.objective.curvature())
     }
 
+    /// The members whose coefficients can grow at no cost in the penalty or the ball.
+    pub fn free_columns(&self) -> Vec<usize> {
+        let is_free = |&i: &usize| {
+            let at_zero = self.l1_slope() * self.weights[i];
+            let slope = at_zero + self.remainder(i, self.beta[i]).slope;
+            let flat = !self.penalty.is_convex() && slope <= 4.0 * f64::EPSILON * at_zero;
+            self.weights[i] == 0.0
+                || (self.level.radius.is_infinite() && (self.level.lambda == 0.0 || flat))
+        };
+        (0..self.columns.len()).filter(is_free).map(|i| self.columns[i]).collect()
+    }
+
     /// The members that may have a remainder.
     fn with_remainder(&self) -> std::ops::Range<usize> {
         0..if self.penalty.has_remainder() { self.beta.len() } else { 0 }

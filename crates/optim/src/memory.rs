@@ -14,19 +14,19 @@ struct Secant {
 
 /// The last few steps on the working set, with the changes in the gradient that they caused.
 #[derive(Default)]
-pub(super) struct Memory {
+pub(crate) struct Memory {
     secants: VecDeque<Secant>,
     /// Consecutive steps along which the objective curved down.
     downhill: i32,
 }
 
 impl Memory {
-    pub(super) fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.secants.clear();
         self.downhill = 0;
     }
 
-    pub(super) fn record(&mut self, step: Vec<f64>, change: Vec<f64>) {
+    pub(crate) fn record(&mut self, step: Vec<f64>, change: Vec<f64>) {
         let product = dot(&step, &change);
         if product > 0.0 {
             if self.secants.len() == DEPTH {
@@ -40,13 +40,13 @@ impl Memory {
     }
 
     /// The latest change in the gradient, and its product with its step.
-    pub(super) fn latest(&self) -> Option<(&[f64], f64)> {
+    pub(crate) fn latest(&self) -> Option<(&[f64], f64)> {
         self.secants.back().map(|secant| (&secant.change[..], secant.product))
     }
 
     /// Multiplies `vector` by the inverse Hessian that `rough` applies, as corrected. Steps double
     /// while the objective curves down, since no secant can describe that.
-    pub(super) fn apply(&self, vector: &mut [f64], rough: impl FnOnce(&mut [f64])) {
+    pub(crate) fn apply(&self, vector: &mut [f64], rough: impl FnOnce(&mut [f64])) {
         let mut shares = [0.0; DEPTH];
         for (secant, share) in self.secants.iter().zip(&mut shares).rev() {
             *share = dot(&secant.step, vector) / secant.product;
