@@ -119,6 +119,13 @@ impl Objective for Glm<'_> {
         self.unit
     }
 
+    fn initial_intercept(&self) -> f64 {
+        /// A mean offset beyond this would start every row in a tail, with no curvature to go by.
+        const LARGE: f64 = 10.0;
+        let mean = self.sample.offset.map_or(0.0, |offset| dot(offset, &self.sample.weights));
+        if mean.abs() > LARGE { -mean } else { 0.0 }
+    }
+
     fn cost_per_column(&self) -> usize {
         self.sample.design.entries_per_column()
     }

@@ -34,6 +34,11 @@ pub trait Objective: Send {
     /// How many numbers it reads for one column's gradient, by which solvers weigh their options.
     fn cost_per_column(&self) -> usize;
 
+    /// The intercept from which a solver should start.
+    fn initial_intercept(&self) -> f64 {
+        0.0
+    }
+
     /// Moves to the point whose only non-zeros are `beta` at `columns`, and returns the value.
     fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> f64;
 

@@ -284,8 +284,18 @@ impl<'a> Path<'a> {
         if working.objective.separates(&free) {
             return Err(Stop::Separated);
         }
+        // A minimum exists, however little curvature is left on the way to it.
+        let onward = Goal { least_curvature: 0.0, ..goal };
         if outcome == Err(Stop::Saturated) && working.level.lambda == 0.0 {
-            return descent.run(working, Goal { least_curvature: 0.0, ..goal });
+            outcome = descent.run(working, onward);
+        }
+        // An outlying row makes the standardised coefficients large, and the rounding error with them.
+        if shape == Shape::Convex && matches!(outcome, Err(Stop::NoProgress { .. })) {
+            let size = working.beta.iter().map(|beta| beta.abs()).sum::<f64>();
+            let rounding = 10.0 * f64::EPSILON * size / goal.tolerance;
+            if rounding > goal.floor {
+                outcome = descent.run(working, Goal { floor: rounding.min(1.0), ..onward });
+            }
         }
         outcome
     }

@@ -57,6 +57,9 @@ impl<'a> Working<'a> {
                 working.admit(column, 0.0);
             }
         }
+        if let Some(position) = working.position(working.outside.len() - 1) {
+            working.beta[position] = working.objective.initial_intercept();
+        }
         working.evaluate();
         working
     }
