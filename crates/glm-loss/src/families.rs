@@ -55,10 +55,10 @@ impl Loss for Logistic {
         let odds = exp(-eta.abs());
         let likely = 1.0 / (1.0 + odds);
         let unlikely = odds * likely;
-        let (predicted, pull) = if eta > 0.0 { (1.0, -unlikely) } else { (0.0, unlikely) };
+        let (predicted, excess) = if eta > 0.0 { (1.0, -unlikely) } else { (0.0, unlikely) };
         Terms {
             value: (predicted - y) * eta + ln_1p_unit(odds),
-            slope: (predicted - y) + pull,
+            slope: (predicted - y) + excess,
             curvature: likely * unlikely,
         }
     }

@@ -3,6 +3,7 @@
 /// What is wrong with the input. Rows and columns are numbered from 0.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[allow(missing_docs, reason = "each variant's message documents it")]
+#[non_exhaustive]
 pub enum InputError {
     #[error("{what} has length {found}, but should have length {expected}")]
     Length { what: &'static str, found: usize, expected: usize },

@@ -1,7 +1,7 @@
 //! Least angle regression: the exact, piecewise-linear path of a least-squares problem.
 
 use crate::cholesky::Cholesky;
-use crate::objective::{steep_columns, steepest_columns};
+use crate::objective::{columns_above, largest_gradient};
 use crate::{Level, Objective, PenaltyWeights, Point};
 
 /// A column with less than this share of its square outside the active span cannot join it.
@@ -148,7 +148,7 @@ struct Homotopy<'a> {
     active: Vec<usize>,
     beta: Vec<f64>,
     /// Each active column's weight, with the sign of its coefficient.
-    pull: Vec<f64>,
+    signed_weights: Vec<f64>,
     lambda: f64,
     loss: f64,
     /// How far, as a share of λ, to look ahead for the next knot.
@@ -168,7 +168,7 @@ impl<'a> Homotopy<'a> {
             factor: Cholesky::default(),
             active: Vec::new(),
             beta: Vec::new(),
-            pull: Vec::new(),
+            signed_weights: Vec::new(),
             lambda: 0.0,
             loss: 0.0,
             reach: 0.05,
@@ -183,11 +183,11 @@ impl<'a> Homotopy<'a> {
         state.factor.solve(&mut state.beta);
         state.beta.iter_mut().for_each(|beta| *beta = -*beta);
         state.loss = state.objective.move_to(&state.active, &state.beta);
-        state.lambda = steepest_columns(state.objective, &state.outside).0;
+        state.lambda = largest_gradient(state.objective, &state.outside).0;
         state
     }
 
-    fn join(&mut self, column: usize, pull: f64) -> bool {
+    fn join(&mut self, column: usize, signed_weight: f64) -> bool {
         self.active.push(column);
         let mut products = vec![0.0; self.active.len()];
         self.objective.hessian(&self.active, &[column], &mut products);
@@ -198,7 +198,7 @@ impl<'a> Homotopy<'a> {
         }
         self.factor.push(&mut border, 0, 0.0);
         self.beta.push(0.0);
-        self.pull.push(pull);
+        self.signed_weights.push(signed_weight);
         true
     }
 
@@ -216,7 +216,7 @@ impl<'a> Homotopy<'a> {
                 self.factor.remove(place);
                 self.beta.remove(place);
                 let (column, gradient) =
-                    (self.active.remove(place), -self.lambda * self.pull.remove(place));
+                    (self.active.remove(place), -self.lambda * self.signed_weights.remove(place));
                 self.watched.iter_mut().for_each(|watched| watched.dependent = false);
                 self.watched.push(Watched { column, gradient, dependent: false });
             }
@@ -228,7 +228,7 @@ impl<'a> Homotopy<'a> {
     /// Gradients are linear along a segment, so a column that is within bounds at both ends of
     /// the stretch looked at is within them all along, and need not be followed.
     fn advance(&mut self, variant: Lars, least_lambda: f64, negligible: f64) -> Option<Event> {
-        let mut direction = self.pull.clone();
+        let mut direction = self.signed_weights.clone();
         self.factor.solve(&mut direction);
         let end = match self.lambda * (1.0 - self.reach) {
             end if end > negligible => end.max(least_lambda),
@@ -239,7 +239,8 @@ impl<'a> Homotopy<'a> {
         let end_loss = self.objective.move_to(&self.active, &ahead);
         let mut gradient = vec![0.0; self.active.len()];
         self.objective.gradient(&self.active, &mut gradient);
-        let errors = gradient.iter().zip(&self.pull).map(|(g, pull)| (g + end * pull).abs());
+        let errors =
+            gradient.iter().zip(&self.signed_weights).map(|(g, weight)| (g + end * weight).abs());
         self.drift = errors.fold(0.0, f64::max);
         let far = self.watch(end, negligible);
 
@@ -261,7 +262,7 @@ impl<'a> Homotopy<'a> {
             }
         }
         for place in (0..self.active.len()).filter(|_| variant == Lars::Lasso) {
-            if direction[place] * self.pull[place] < 0.0 {
+            if direction[place] * self.signed_weights[place] < 0.0 {
                 let distance = (self.beta[place] / direction[place]).abs();
                 consider(distance, self.active[place], Event::Leave(place));
             }
@@ -282,13 +283,13 @@ impl<'a> Homotopy<'a> {
     /// The watched columns' gradients at the objective's point, where λ is `end`. If another
     /// column is out of bounds there, the watch list is first drawn up afresh.
     fn watch(&mut self, end: f64, negligible: f64) -> Vec<f64> {
-        let missed = !steep_columns(self.objective, end.max(negligible), &self.outside).is_empty();
+        let missed = !columns_above(self.objective, end.max(negligible), &self.outside).is_empty();
         if missed {
             for watched in self.watched.drain(..) {
                 self.outside[watched.column] = self.weights.l1_weight(watched.column);
             }
             let (columns, far): (Vec<usize>, Vec<f64>) =
-                steep_columns(self.objective, WATCHED * end, &self.outside).into_iter().unzip();
+                columns_above(self.objective, WATCHED * end, &self.outside).into_iter().unzip();
             let mut near = vec![0.0; columns.len()];
             self.objective.move_to(&self.active, &self.beta);
             self.objective.gradient(&columns, &mut near);

@@ -6,6 +6,7 @@ mod covariance;
 mod design;
 mod equations;
 mod error;
+mod glm_path;
 mod kernels;
 mod lars;
 mod memory;
@@ -19,8 +20,11 @@ pub use covariance::{CrossTerms, ErrorCovariance, RowScale};
 pub use design::{Column, Design, Moments};
 pub use equations::{Equations, NoRoot, Root};
 pub use error::InputError;
+pub use glm_path::{GlmPath, PathError};
 pub use lars::{Knots, Lars};
-pub use mixed::{Criterion, Mixed, MixedError, MixedFit, MixedModel, MixedSummary, RandomEffects};
+pub use mixed::{
+    Mixed, MixedError, MixedFit, MixedModel, MixedSummary, RandomEffects, VarianceMethod,
+};
 pub use objective::{CrossProducts, Glm, Gram, Objective, Shape};
 pub use path::{Level, Path, PenaltyWeights, Point, Stop};
 pub use sample::{Coefficients, Rows, Sample};

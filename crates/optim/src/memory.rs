@@ -17,13 +17,13 @@ struct Secant {
 pub(crate) struct Memory {
     secants: VecDeque<Secant>,
     /// Consecutive steps along which the objective curved down.
-    downhill: i32,
+    concave_steps: i32,
 }
 
 impl Memory {
     pub(crate) fn clear(&mut self) {
         self.secants.clear();
-        self.downhill = 0;
+        self.concave_steps = 0;
     }
 
     pub(crate) fn record(&mut self, step: Vec<f64>, change: Vec<f64>) {
@@ -33,9 +33,9 @@ impl Memory {
                 self.secants.pop_front();
             }
             self.secants.push_back(Secant { step, change, product });
-            self.downhill = 0;
+            self.concave_steps = 0;
         } else {
-            self.downhill = (self.downhill + 1).min(20);
+            self.concave_steps = (self.concave_steps + 1).min(20);
         }
     }
 
@@ -57,9 +57,9 @@ impl Memory {
             let taken = dot(&secant.change, vector) / secant.product;
             add_scaled(vector, share - taken, &secant.step);
         }
-        if self.downhill > 0 {
-            let stretch = 2.0_f64.powi(self.downhill);
-            vector.iter_mut().for_each(|value| *value *= stretch);
+        if self.concave_steps > 0 {
+            let growth = 2.0_f64.powi(self.concave_steps);
+            vector.iter_mut().for_each(|value| *value *= growth);
         }
     }
 }

@@ -218,7 +218,7 @@ impl<'a> Sample<'a> {
     /// `vector` exceeds `level` times their weight.
     pub fn suspects(&self, vector: &[f64], level: f64, weights: &[f64]) -> Vec<usize> {
         match self.design.sketch() {
-            Some(sketch) if level > 0.0 => sketch.suspects(self, vector, level, weights),
+            Some(sketch) if level > 0.0 => sketch.candidates(self, vector, level, weights),
             _ => (0..self.design.covariates()).filter(|&j| weights[j].is_finite()).collect(),
         }
     }

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use faer::Mat;
 use faer::linalg::solvers::DenseSolveCore;
 use mesim::{Longitudinal, Stream};
-use optim::Criterion::{self, Ml, Reml};
+use optim::VarianceMethod::{self, Ml, Reml};
 use optim::{
     CrossProducts, Design, Level, Mixed, MixedError, MixedFit, MixedModel, MixedSummary, Path,
 };
@@ -88,19 +88,19 @@ impl Data {
         work(&sample, &model)
     }
 
-    fn fit(&self, criterion: Criterion) -> Result<MixedFit, MixedError> {
-        self.with_model(|_, model| model.fit(&Vec::from_iter(0..self.x.len()), criterion, None))
+    fn fit(&self, method: VarianceMethod) -> Result<MixedFit, MixedError> {
+        self.with_model(|_, model| model.fit(&Vec::from_iter(0..self.x.len()), method, None))
     }
 
     /// Thirty levels down to a hundredth of the largest, and why the path ended early if it did.
     fn path(
         &self,
         penalty: &dyn Penalty,
-        criterion: Criterion,
+        method: VarianceMethod,
     ) -> (Vec<(Point, MixedSummary)>, Option<Stop>) {
         let follow = |sample: &Sample, model: &MixedModel| {
             let weights = PenaltyWeights::equal(sample);
-            let mut objective = Mixed::new(model, &weights, criterion)?;
+            let mut objective = Mixed::new(model, &weights, method)?;
             let mut path = Path::new(&mut objective, penalty, &weights, 1e-7).unwrap();
             let mut points = Vec::new();
             for step in 0..30 {
@@ -138,7 +138,7 @@ impl Data {
         &self,
         sample: &Sample,
         penalty: &dyn Penalty,
-        criterion: Criterion,
+        method: VarianceMethod,
         (point, summary): &(Point, MixedSummary),
     ) {
         let (n, size) = (self.y.len(), 1 + self.slopes.len());
@@ -153,12 +153,13 @@ impl Data {
         let mut eta = vec![0.0; n];
         sample.predict(&point.columns, &point.beta, &mut eta);
         let residual = Mat::from_fn(n, 1, |i, _| self.y[i] - eta[i]);
-        let pull = &precision * &residual;
+        let weighted = &precision * &residual;
 
         let lambda = point.level.lambda;
         for j in 0..=self.x.len() {
             let column = sample.column(j);
-            let slope = -(0..n).map(|i| column[i] * pull[(i, 0)]).sum::<f64>() * noise / n as f64;
+            let slope =
+                -(0..n).map(|i| column[i] * weighted[(i, 0)]).sum::<f64>() * noise / n as f64;
             let beta = point.columns.iter().position(|&c| c == j).map(|at| point.beta[at]);
             let threshold = lambda * penalty.l1_share();
             let violation = match beta {
@@ -172,9 +173,9 @@ impl Data {
             assert!(violation <= 1e-6 * lambda, "column {j} is off by {violation}");
         }
 
-        let mut deviance = (residual.transpose() * &pull)[(0, 0)]
+        let mut deviance = (residual.transpose() * &weighted)[(0, 0)]
             + (0..n).map(|i| (TAU * factor.L()[(i, i)].powi(2)).ln()).sum::<f64>();
-        if criterion == Reml {
+        if method == Reml {
             let sums = &precision * Mat::<f64>::ones(n, 1);
             deviance += (sums.sum() / TAU).ln();
             precision -= &sums * sums.transpose() / sums.sum();
@@ -183,14 +184,15 @@ impl Data {
 
         // The deviance's gradient is zero in σ². In the covariance it is positive semidefinite,
         // and zero wherever the covariance is not.
-        let excess = &precision - &pull * pull.transpose();
+        let excess = &precision - &weighted * weighted.transpose();
         assert!((excess.diagonal().column_vector().sum() * noise).abs() < 1e-3);
         let gradient = z.transpose() * blocks(excess) * &z;
         assert!(gradient.self_adjoint_eigenvalues(faer::Side::Lower).unwrap()[0] * noise > -1e-4);
         assert!((&gradient * &covariance).norm_max() < 1e-4);
 
         for (group, effects) in summary.effects.iter().enumerate() {
-            let own = Mat::from_fn(n, 1, |i, _| f64::from(self.group[i] == group) * pull[(i, 0)]);
+            let own =
+                Mat::from_fn(n, 1, |i, _| f64::from(self.group[i] == group) * weighted[(i, 0)]);
             let expected = &covariance * z.transpose() * own;
             assert_close("the effects", effects, expected.col_as_slice(0), 1e-7);
         }
@@ -217,12 +219,12 @@ fn assert_close(what: &str, found: &[f64], expected: &[f64], tolerance: f64) {
 #[test]
 fn fits_match_lme4() {
     for line in include_str!("data/lme4.csv").lines() {
-        let [name, slopes, criterion, quantity, values] = Vec::from_iter(line.splitn(5, ','))[..]
+        let [name, slopes, method, quantity, values] = Vec::from_iter(line.splitn(5, ','))[..]
         else {
             panic!("{line} lacks a field")
         };
         let data = Data::stored(name, slopes.parse().unwrap());
-        let fit = data.fit(if criterion == "ML" { Ml } else { Reml }).unwrap();
+        let fit = data.fit(if method == "ML" { Ml } else { Reml }).unwrap();
         let (found, tolerance) = match quantity {
             "log_likelihood" => (vec![fit.summary.log_likelihood], 1e-10),
             "residual_variance" => (vec![fit.summary.residual_variance], 1e-6),
@@ -290,15 +292,12 @@ fn a_fold_with_an_offset_equals_its_own_rows() {
 
 #[test]
 fn a_path_from_sums_is_stationary_in_the_rows() {
-    for (slopes, criterion) in [(0, Ml), (0, Reml), (1, Ml), (1, Reml)] {
+    for (slopes, method) in [(0, Ml), (0, Reml), (1, Ml), (1, Reml)] {
         let data = Data { condensed: true, ..Data::panel(70, slopes) };
-        let (points, stop) = data.path(&Lasso, criterion);
+        let (points, stop) = data.path(&Lasso, method);
         assert_eq!(stop, None);
         let check = |sample: &Sample, _: &MixedModel| {
-            points
-                .iter()
-                .step_by(9)
-                .for_each(|at| data.check_densely(sample, &Lasso, criterion, at));
+            points.iter().step_by(9).for_each(|at| data.check_densely(sample, &Lasso, method, at));
             Ok(())
         };
         data.with_model(check).unwrap();
@@ -359,10 +358,10 @@ fn a_wide_path_ends_before_the_variance_collapses() {
 #[test]
 fn bad_input_is_named() {
     use MixedError::*;
-    let error = |criterion, spoil: fn(&mut Data)| {
+    let error = |method, spoil: fn(&mut Data)| {
         let mut data = Data::stored("sleepstudy", 0);
         spoil(&mut data);
-        data.fit(criterion).unwrap_err()
+        data.fit(method).unwrap_err()
     };
     assert_eq!(error(Ml, |d| d.x.push(d.x[0].clone())), Collinear { column: 1 });
     assert_eq!(error(Ml, |d| d.x[0].fill(3.0)), Collinear { column: 0 });
@@ -410,12 +409,12 @@ proptest! {
     ) {
         let (net, scad, mcp) = (ElasticNet::new(0.5)?, Scad::new(3.7)?, Mcp::new(3.0)?);
         let penalty = [&Lasso as &dyn Penalty, &net, &scad, &mcp][kind];
-        let (data, criterion) = (Data { condensed, ..Data::random(seed, slopes) }, if restricted { Reml } else { Ml });
-        let (points, stop) = data.path(penalty, criterion);
+        let (data, method) = (Data { condensed, ..Data::random(seed, slopes) }, if restricted { Reml } else { Ml });
+        let (points, stop) = data.path(penalty, method);
         prop_assert_eq!(stop, None);
         data.with_model(|sample, _| {
             for point in points.iter().step_by(7) {
-                data.check_densely(sample, penalty, criterion, point);
+                data.check_densely(sample, penalty, method, point);
             }
             Ok(())
         })?;

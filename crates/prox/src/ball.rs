@@ -25,12 +25,14 @@ pub fn soft_threshold(value: f64, threshold: f64) -> f64 {
 /// If the slices differ in length.
 pub fn project_l1_ball(point: &mut [f64], weights: &[f64], radius: f64) -> f64 {
     assert_eq!(point.len(), weights.len(), "each coordinate needs a weight");
-    let held = || point.iter().zip(weights).filter(|&(&x, &weight)| weight > 0.0 && x != 0.0);
-    if held().map(|(x, weight)| weight * x.abs()).sum::<f64>() <= radius {
+    let constrained =
+        || point.iter().zip(weights).filter(|&(&x, &weight)| weight > 0.0 && x != 0.0);
+    if constrained().map(|(x, weight)| weight * x.abs()).sum::<f64>() <= radius {
         return 0.0;
     }
-    let mut breaks: Vec<Break> =
-        held().map(|(x, weight)| Break { at: x.abs() / weight, slope: weight * weight }).collect();
+    let mut breaks: Vec<Break> = constrained()
+        .map(|(x, weight)| Break { at: x.abs() / weight, slope: weight * weight })
+        .collect();
     let multiplier = if radius > 0.0 {
         multiplier(&mut breaks, radius)
     } else {

@@ -1,8 +1,12 @@
 //! Penalties as an ℓ1 term plus a smooth remainder.
 
+use crate::search::{best_of, minimise};
+use crate::soft_threshold;
+
 /// A parameter outside its range.
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
 #[error("{parameter} must be {range}, not {value}")]
+#[non_exhaustive]
 pub struct PenaltyError {
     /// Which parameter.
     pub parameter: &'static str,
@@ -63,6 +67,23 @@ pub trait Penalty: Send + Sync {
         let size = coefficient.abs();
         self.l1_share() * lambda * size + self.remainder(size, lambda).value
     }
+
+    /// The proximal operator: the β that minimises `½(β − point)² + step·penalty(β)`, for any
+    /// `step` and `lambda` of zero or more. Of two that tie, it is the one nearer zero.
+    ///
+    /// The built-in penalties have closed forms. The default serves any penalty that never falls as
+    /// `|β|` grows. It is exact to rounding, but if the penalty is not convex it can miss a minimum
+    /// whose basin is narrower than `|point|/256`.
+    ///
+    /// ```
+    /// use prox::{Lasso, Mcp, Penalty};
+    ///
+    /// assert_eq!(Lasso.prox(-5.0, 1.0, 0.5), -4.5);
+    /// assert_eq!(Mcp::default().prox(-5.0, 1.0, 0.5), -5.0);
+    /// ```
+    fn prox(&self, point: f64, lambda: f64, step: f64) -> f64 {
+        minimise(self, point.abs(), lambda, step).copysign(point)
+    }
 }
 
 /// `λ·|β|`.
@@ -76,6 +97,10 @@ impl Penalty for Lasso {
 
     fn has_remainder(&self) -> bool {
         false
+    }
+
+    fn prox(&self, point: f64, lambda: f64, step: f64) -> f64 {
+        soft_threshold(point, step * lambda)
     }
 }
 
@@ -110,6 +135,10 @@ impl Penalty for ElasticNet {
     fn l1_share(&self) -> f64 {
         self.alpha
     }
+
+    fn prox(&self, point: f64, lambda: f64, step: f64) -> f64 {
+        soft_threshold(point, step * lambda * self.alpha) / (1.0 + step * lambda * self.ridge)
+    }
 }
 
 /// Fan and Li's smoothly clipped absolute deviation: the lasso up to λ, flat from `concavity·λ`.
@@ -139,6 +168,20 @@ impl Penalty for Scad {
         level_off(size - lambda, lambda, self.concavity - 1.0)
     }
 
+    fn prox(&self, point: f64, lambda: f64, step: f64) -> f64 {
+        let (size, flat, width) = (point.abs(), self.concavity * lambda, self.concavity - 1.0);
+        let as_lasso = soft_threshold(size, step * lambda);
+        let shrunk = if step >= width {
+            // The middle piece is then concave, so the minimum lies in one of the other two.
+            best_of(self, [as_lasso.min(lambda), size.max(flat)], size, lambda, step)
+        } else if as_lasso <= lambda {
+            as_lasso
+        } else {
+            size.min((width * size - step * flat) / (width - step))
+        };
+        shrunk.copysign(point)
+    }
+
     fn is_convex(&self) -> bool {
         false
     }
@@ -166,6 +209,19 @@ impl Default for Mcp {
 impl Penalty for Mcp {
     fn remainder(&self, size: f64, lambda: f64) -> Remainder {
         level_off(size, lambda, self.concavity)
+    }
+
+    fn prox(&self, point: f64, lambda: f64, step: f64) -> f64 {
+        let size = point.abs();
+        // Firm thresholding, which becomes hard once the step makes the problem concave.
+        let shrunk = if step < self.concavity {
+            size.min(soft_threshold(size, step * lambda) / (1.0 - step / self.concavity))
+        } else if size > lambda * (step * self.concavity).sqrt() {
+            size
+        } else {
+            0.0
+        };
+        shrunk.copysign(point)
     }
 
     fn is_convex(&self) -> bool {

@@ -2,12 +2,43 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use prox::{ElasticNet, Lasso, Mcp, Penalty, Scad, project_l1_ball, soft_threshold};
+use prox::{ElasticNet, Lasso, Mcp, Penalty, Remainder, Scad, project_l1_ball, soft_threshold};
 
 /// Small integers make ties and zeros common.
 fn coordinate() -> impl Strategy<Value = (f64, f64)> {
     let whole = |range: std::ops::Range<i32>| range.prop_map(f64::from);
     (prop_oneof![-5.0..5.0, whole(-3..4)], prop_oneof![0.1..3.0, whole(0..3)])
+}
+
+/// A penalty as a user would define it, without a proximal operator of its own.
+struct Plain<'a>(&'a dyn Penalty);
+
+impl Penalty for Plain<'_> {
+    fn remainder(&self, size: f64, lambda: f64) -> Remainder {
+        self.0.remainder(size, lambda)
+    }
+
+    fn l1_share(&self) -> f64 {
+        self.0.l1_share()
+    }
+
+    fn is_convex(&self) -> bool {
+        self.0.is_convex()
+    }
+}
+
+/// `λ·ln(1 + |β|)`.
+struct Logarithmic;
+
+impl Penalty for Logarithmic {
+    fn remainder(&self, size: f64, lambda: f64) -> Remainder {
+        let (value, slope) = (lambda * (size.ln_1p() - size), -lambda * size / (1.0 + size));
+        Remainder { value, slope, curvature: -lambda / (1.0 + size).powi(2) }
+    }
+
+    fn is_convex(&self) -> bool {
+        false
+    }
 }
 
 proptest! {
@@ -29,6 +60,25 @@ proptest! {
         project_l1_ball(&mut point, &weights, radius);
         for (found, (expected, _)) in point.iter().zip(shrunk(high)) {
             prop_assert!((found - expected).abs() < 1e-12);
+        }
+    }
+
+    #[test]
+    fn no_point_on_a_fine_grid_beats_the_proximal_one(
+        point in prop_oneof![9 => -8.0..8.0_f64, 1 => Just(0.0)],
+        lambda in prop_oneof![9 => 0.0..2.0, 1 => Just(0.0)],
+        // Steps of 2 and 3 are where SCAD and MCP below make the problem flat.
+        step in prop_oneof![0.0..3.0, 3.0..30.0, (0..4).prop_map(f64::from)],
+        alpha in 0.0..1.0,
+    ) {
+        let net = ElasticNet::new(alpha).unwrap().in_units_of(2.0).unwrap();
+        let scad = Scad::new(3.0).unwrap();
+        for penalty in [&Lasso as &dyn Penalty, &net, &scad, &Mcp::default(), &Logarithmic] {
+            let value = |x: f64| 0.5 * (x - point).powi(2) + step * penalty.value(x, lambda);
+            let least = (-9000..=9000).map(|k| value(f64::from(k) * 1e-3)).fold(f64::MAX, f64::min);
+            let (own, default) = (penalty.prox(point, lambda, step), Plain(penalty).prox(point, lambda, step));
+            prop_assert!(value(own) <= least + 1e-12);
+            prop_assert!((own - default).abs() < 1e-9);
         }
     }
 

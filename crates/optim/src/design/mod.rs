@@ -5,6 +5,7 @@ mod sketch;
 
 use std::borrow::Cow;
 
+use faer::{ColRef, MatRef};
 use rayon::prelude::*;
 
 use crate::InputError;
@@ -129,6 +130,15 @@ impl<'a> Design<'a> {
     /// Borrows a matrix that is stored one column after another.
     pub fn from_column_major(values: &'a [f64], rows: usize) -> Result<Self, InputError> {
         Self::new(rows, values.chunks(rows.max(1)).map(|c| Column::Dense(c.into())).collect())
+    }
+
+    /// Borrows a matrix whose columns are contiguous, and copies any other.
+    pub fn from_matrix(matrix: MatRef<'a, f64>) -> Result<Self, InputError> {
+        let column = |values: ColRef<'a, f64>| match values.try_as_col_major() {
+            Some(contiguous) => Column::Dense(contiguous.as_slice().into()),
+            None => Column::Dense(values.iter().copied().collect()),
+        };
+        Self::new(matrix.nrows(), matrix.col_iter().map(column).collect())
     }
 
     /// Adds a copy at one byte an entry, from which a solver proves that most columns meet the

@@ -52,7 +52,7 @@ impl Sketch {
     }
 
     /// The covariates whose standardised product with `vector` may exceed `level` times their weight.
-    pub(crate) fn suspects(
+    pub(crate) fn candidates(
         &self,
         sample: &Sample,
         vector: &[f64],
@@ -210,10 +210,10 @@ mod tests {
 
             let exact = (0..7).map(|j| kernels::dot(&sample.column(j), vector).abs());
             let just_under = Vec::from_iter(exact.clone().map(|size| size * (1.0 - 1e-9)));
-            prop_assert_eq!(sketch.suspects(&sample, vector, 1.0, &just_under), Vec::from_iter(0..7));
+            prop_assert_eq!(sketch.candidates(&sample, vector, 1.0, &just_under), Vec::from_iter(0..7));
             let margin = 0.1 * vector.iter().map(|value| value.abs()).sum::<f64>();
             let well_over = Vec::from_iter(exact.map(|size| size + margin));
-            prop_assert!(sketch.suspects(&sample, vector, 1.0, &well_over).is_empty());
+            prop_assert!(sketch.candidates(&sample, vector, 1.0, &well_over).is_empty());
         }
     }
 }

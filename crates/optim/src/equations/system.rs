@@ -48,7 +48,7 @@ impl<'a> System<'a> {
             let inverse = jacobian.partial_piv_lu().inverse();
             let step = times(&inverse, &state.score);
             // Steps are measured by their effect on η, and a root is where they vanish. The score
-            // alone proves nothing: it also vanishes as coefficients run away.
+            // alone proves nothing: it also vanishes as coefficients diverge.
             let size = self.effect(&step, &state.eta) / unit;
             if !size.is_finite() {
                 return None;

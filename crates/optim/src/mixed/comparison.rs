@@ -8,7 +8,7 @@ use super::likelihood::Profile;
 use super::matrix::{Matrix, dot};
 use super::stack::Stack;
 use super::sums::Sums;
-use super::{Criterion, MixedError, MixedModel};
+use super::{MixedError, MixedModel, VarianceMethod};
 use crate::kernels::TASK_SIZE;
 
 impl MixedModel<'_> {
@@ -68,7 +68,7 @@ impl MixedModel<'_> {
             Some(condensed) => (Sums::from_condensed(condensed, columns), 0.0),
             None => self.read_rows(columns),
         };
-        let (_, best) = self.maximum(columns, sums, Criterion::Ml, start)?;
+        let (_, best) = self.maximum(columns, sums, VarianceMethod::Ml, start)?;
         let beta = coefficients(&best, origin);
         Ok((best, beta))
     }

@@ -5,6 +5,7 @@ use crate::InputError;
 /// Why a mixed model cannot be fitted. Rows, columns and slopes are numbered from 0.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[allow(missing_docs, reason = "each variant's message documents it")]
+#[non_exhaustive]
 pub enum MixedError {
     #[error(transparent)]
     Input(#[from] InputError),

@@ -5,7 +5,7 @@ use super::ratio::Ratio;
 use super::search::maximise;
 use super::sums::Sums;
 use super::uncertainty::uncertainty;
-use super::{Criterion, MixedError, MixedModel, MixedSummary, summary};
+use super::{MixedError, MixedModel, MixedSummary, VarianceMethod, summary};
 use crate::Coefficients;
 
 /// The relative precision of the variances.
@@ -13,6 +13,7 @@ const TOLERANCE: f64 = 1e-9;
 
 /// A linear mixed model fitted without a penalty.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct MixedFit {
     /// The fixed effects.
     pub coefficients: Coefficients,
@@ -35,12 +36,12 @@ impl MixedModel<'_> {
     pub fn fit(
         &self,
         covariates: &[usize],
-        criterion: Criterion,
+        method: VarianceMethod,
         start: Option<&[f64]>,
     ) -> Result<MixedFit, MixedError> {
         let (sample, columns) = (self.sample, self.with_intercept(covariates)?);
         let (sums, origin) = self.read_rows(&columns);
-        let (likelihood, best) = self.maximum(&columns, sums, criterion, start)?;
+        let (likelihood, best) = self.maximum(&columns, sums, method, start)?;
         let (beta, nuisance) = (coefficients(&best, origin), summary::pack(&best));
         let (standard_errors, degrees_of_freedom) = uncertainty(sample, &likelihood, &best);
         Ok(MixedFit {
@@ -73,14 +74,14 @@ impl MixedModel<'_> {
         &self,
         columns: &[usize],
         sums: Sums<'s>,
-        criterion: Criterion,
+        method: VarianceMethod,
         start: Option<&[f64]>,
     ) -> Result<(Likelihood<'s>, Profile), MixedError> {
         let start = sums.blocks.covariance(match start {
             Some(nuisance) => self.unpack_ratio(nuisance)?,
             None => Ratio::identity(sums.blocks.effects()),
         })?;
-        let likelihood = Likelihood::new(self.sample, columns, sums, criterion)?;
+        let likelihood = Likelihood::new(self.sample, columns, sums, method)?;
         let covariates = columns.len() - usize::from(self.sample.has_intercept());
         let best = maximise(&likelihood, start, TOLERANCE).map_err(|error| match error {
             MixedError::PerfectFit if 2 * covariates >= self.groups.within_dimensions => {

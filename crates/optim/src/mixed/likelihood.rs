@@ -11,7 +11,7 @@ use super::blocks::Covariance;
 use super::matrix::{Matrix, dot};
 use super::stack::{Stack, in_parts, pairs};
 use super::sums::Sums;
-use super::{Criterion, MixedError};
+use super::{MixedError, VarianceMethod};
 use crate::{Sample, kernels};
 
 /// A vector with less than this share of its sum of squares left is taken to be explained.
@@ -57,7 +57,7 @@ impl<'a> Likelihood<'a> {
         sample: &Sample,
         columns: &[usize],
         sums: Sums<'a>,
-        criterion: Criterion,
+        method: VarianceMethod,
     ) -> Result<Self, MixedError> {
         let (Sums { blocks, within, coordinates, .. }, count) = (&sums, columns.len());
         if count >= blocks.rows {
@@ -68,7 +68,7 @@ impl<'a> Likelihood<'a> {
             .whitener(COLLINEAR)
             .map_err(|i| MixedError::Collinear { column: columns[i] })?;
         let (mut weights, mut unit_term) = (vec![0.0; count], 0.0);
-        if criterion == Criterion::Reml {
+        if method == VarianceMethod::Reml {
             // The columns' leverage on the groups' means is at most one for each group.
             let means = || (0..count).map(|j| coordinates.entry(0, j));
             let leverages = whitener.sandwich(&Matrix::products(means(), means()));

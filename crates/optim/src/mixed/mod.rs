@@ -32,7 +32,7 @@ pub use summary::MixedSummary;
 
 /// The likelihood that the variances maximise.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Criterion {
+pub enum VarianceMethod {
     /// Maximum likelihood, which can compare models with different fixed effects.
     Ml,
     /// Restricted maximum likelihood, which allows for the fitting of the fixed effects.
@@ -42,7 +42,7 @@ pub enum Criterion {
 /// The model `y = Xβ + Zb + ε` over a sample, in which y has covariance `σ²V = σ²(I + ZΛΛᵀZᵀ)`.
 ///
 /// ```
-/// use optim::{Criterion, Design, Level, Mixed, MixedModel, Path, PenaltyWeights};
+/// use optim::{VarianceMethod, Design, Level, Mixed, MixedModel, Path, PenaltyWeights};
 /// use optim::{RandomEffects, Rows, Sample};
 ///
 /// let subject = [0, 0, 0, 1, 1, 1, 2, 2, 2];
@@ -53,12 +53,12 @@ pub enum Criterion {
 /// let model = MixedModel::new(&sample, &RandomEffects::new(&subject, &[])?)?;
 ///
 /// let weights = PenaltyWeights::equal(&sample);
-/// let mut objective = Mixed::new(&model, &weights, Criterion::Ml)?;
+/// let mut objective = Mixed::new(&model, &weights, VarianceMethod::Ml)?;
 /// let mut path = Path::new(&mut objective, &prox::Lasso, &weights, 1e-6)?;
 /// let point = path.advance(Level::lambda(0.5 * path.lambda_max()))?;
 /// assert!(model.summary(&point)?.effects[1][0] > 2.0);
 ///
-/// let refit = model.fit(&[0], Criterion::Reml, Some(&point.nuisance))?;
+/// let refit = model.fit(&[0], VarianceMethod::Reml, Some(&point.nuisance))?;
 /// assert!((refit.coefficients.terms[0].1 - 1.0).abs() < 1e-9);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```

@@ -9,7 +9,7 @@ use super::residual::Residual;
 use super::search::{Maximum, maximise};
 use super::stack::Stack;
 use super::sums::Sums;
-use super::{Criterion, MixedError, MixedModel, summary};
+use super::{MixedError, MixedModel, VarianceMethod, summary};
 use crate::error::check_length;
 use crate::{Objective, PenaltyWeights, Shape, Stop};
 
@@ -42,16 +42,16 @@ impl<'a> Mixed<'a> {
     /// The objective for a path with these penalty weights.
     ///
     /// REML integrates out the intercept and the unpenalised columns. The penalised ones count as
-    /// known, since a criterion that changed with the selected set would have no stationary point.
+    /// known, since a likelihood that changed with the selected set would have no stationary point.
     pub fn new(
         model: &'a MixedModel,
         weights: &PenaltyWeights,
-        criterion: Criterion,
+        method: VarianceMethod,
     ) -> Result<Self, MixedError> {
         let (sample, groups) = (model.sample, &model.groups);
         check_length("the penalty weights", weights.len(), sample.design.covariates() + 1)?;
         let l1_weights = weights.l1_weights();
-        let integrated = |&j: &usize| criterion == Criterion::Reml && l1_weights[j] == 0.0;
+        let integrated = |&j: &usize| method == VarianceMethod::Reml && l1_weights[j] == 0.0;
         let intercept_first = [weights.len() - 1].into_iter().chain(0..weights.len() - 1);
         let integrated = Vec::from_iter(intercept_first.filter(integrated));
         let candidates = l1_weights.iter().filter(|weight| weight.is_finite()).count();
@@ -67,7 +67,7 @@ impl<'a> Mixed<'a> {
         let shrinkage = covariance.shrinkage();
         Ok(Self {
             coordinates: sums.coordinates.select(&[integrated.len()]),
-            likelihood: Likelihood::new(sample, &integrated, sums, criterion)?,
+            likelihood: Likelihood::new(sample, &integrated, sums, method)?,
             dimension: weights.len(),
             unit,
             can_interpolate: candidates >= groups.within_dimensions,
@@ -154,15 +154,15 @@ impl Objective for Mixed<'_> {
     }
 
     fn suspects(&self, level: f64, weights: &[f64]) -> Vec<usize> {
-        self.residual.suspects(level, weights)
+        self.residual.candidates(level, weights)
     }
 
     fn curvature(&self) -> f64 {
         self.degrees / self.rows()
     }
 
-    fn update_nuisance(&mut self, tolerance: f64, spent: f64) -> Result<Option<f64>, Stop> {
-        if self.can_interpolate && spent > (0.5 * self.degrees).max(1.0) {
+    fn update_nuisance(&mut self, tolerance: f64, model_df: f64) -> Result<Option<f64>, Stop> {
+        if self.can_interpolate && model_df > (0.5 * self.degrees).max(1.0) {
             return Err(Stop::Collapsed);
         }
         self.reestimate(tolerance).map_err(|error| match error {

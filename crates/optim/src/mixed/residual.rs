@@ -23,7 +23,7 @@ pub(super) trait Residual: Send {
     fn gradient(&self, columns: &[usize], out: &mut [f64]);
 
     /// As [`Objective::suspects`].
-    fn suspects(&self, level: f64, weights: &[f64]) -> Vec<usize>;
+    fn candidates(&self, level: f64, weights: &[f64]) -> Vec<usize>;
 
     /// As [`Objective::hessian`], where S is `shrinkage`.
     fn hessian(&self, shrinkage: &Stack, left: &[usize], right: &[usize], out: &mut [f64]);
@@ -90,7 +90,7 @@ impl Residual for InRows<'_> {
         self.model.sample.correlate(columns, &[&self.slope], out);
     }
 
-    fn suspects(&self, level: f64, weights: &[f64]) -> Vec<usize> {
+    fn candidates(&self, level: f64, weights: &[f64]) -> Vec<usize> {
         self.model.sample.suspects(&self.slope, level, weights)
     }
 
@@ -150,7 +150,7 @@ impl Residual for InSums<'_> {
         self.correct(columns, &self.taken, out);
     }
 
-    fn suspects(&self, level: f64, weights: &[f64]) -> Vec<usize> {
+    fn candidates(&self, level: f64, weights: &[f64]) -> Vec<usize> {
         self.plain.suspects(level, weights)
     }
 

@@ -39,7 +39,7 @@ pub(super) fn maximise(
         let Some(step) = Step::new(ratio, &likelihood.derivatives(&profile)) else {
             break;
         };
-        distance = (step.promise.abs() / likelihood.sums.blocks.groups as f64).sqrt();
+        distance = (step.slope_along.abs() / likelihood.sums.blocks.groups as f64).sqrt();
         if distance <= 10.0 * profile.rounding {
             distance = 0.0;
         }
@@ -56,7 +56,7 @@ pub(super) fn maximise(
     Err(MixedError::NoProgress { distance })
 }
 
-/// Shortens a step until the deviance falls as its slope promised.
+/// Shortens a step until it meets the Armijo condition.
 fn backtrack(
     likelihood: &Likelihood,
     from: &Profile,
@@ -70,7 +70,7 @@ fn backtrack(
     for _ in 0..50 {
         let moved = Ratio::nearest(ratio.matrix().plus(length, &step.change));
         let trial = likelihood.profile(blocks.covariance(moved)?)?;
-        if trial.deviance <= from.deviance + 1e-4 * length * step.promise + rounding {
+        if trial.deviance <= from.deviance + 1e-4 * length * step.slope_along + rounding {
             return Ok(Some(trial));
         }
         length *= 0.5;
@@ -83,13 +83,13 @@ pub(super) struct Step {
     pub conjugates: Matrix,
     change: Matrix,
     /// The change in the deviance that the gradient predicts.
-    promise: f64,
+    slope_along: f64,
     /// Whether it takes a positive variance to zero.
     meets_boundary: bool,
 }
 
 impl Step {
-    /// Sends to zero the variances that the gradient presses there, and takes a Newton step in the
+    /// Sends to zero the variances whose bound is active, and takes a Newton step in the
     /// other directions, or a scoring step where the deviance is not convex.
     pub fn new(ratio: &Ratio, derivatives: &Derivatives) -> Option<Self> {
         let Derivatives { gradient, hessian, information, .. } = derivatives;
@@ -104,26 +104,26 @@ impl Step {
         };
 
         let mut change = Matrix::zeros(size, size);
-        let mut pressures = vec![0.0; size];
+        let mut multipliers = vec![0.0; size];
         for i in 0..size {
             let along = direction(i, i);
             let slope = dot(&along.values, &gradient.values);
             if slope > 0.0 && slope >= variances[i] * along.sandwich(information).values[0] {
-                pressures[i] = slope;
+                multipliers[i] = slope;
                 change = change.plus(-variances[i], &along);
             }
         }
         let meets_boundary = change.values.iter().any(|value| *value != 0.0);
 
         let mut free = Matrix::zeros(0, size * size);
-        let mut bends = Vec::new();
+        let mut curvature_terms = Vec::new();
         for (i, j) in (0..size).flat_map(|i| (0..=i).map(move |j| (i, j))) {
-            let (held, other) = if pressures[i] > 0.0 { (i, j) } else { (j, i) };
-            if pressures[held] == 0.0 {
-                bends.push(0.0);
-            } else if pressures[other] == 0.0 && variances[other] > 0.0 {
-                // Turning an axis towards a held one follows the curved surface of the cone.
-                bends.push(0.5 * pressures[held] / variances[other]);
+            let (bound, other) = if multipliers[i] > 0.0 { (i, j) } else { (j, i) };
+            if multipliers[bound] == 0.0 {
+                curvature_terms.push(0.0);
+            } else if multipliers[other] == 0.0 && variances[other] > 0.0 {
+                // Turning an axis towards one at its bound follows the curved surface of the cone.
+                curvature_terms.push(0.5 * multipliers[bound] / variances[other]);
             } else {
                 continue;
             }
@@ -132,8 +132,8 @@ impl Step {
         }
         let expected = free.sandwich(information);
         let whitener = |mut curvature: Matrix| {
-            for (a, bend) in bends.iter().enumerate() {
-                curvature[(a, a)] += bend + 1e-9 * expected[(a, a)];
+            for (a, term) in curvature_terms.iter().enumerate() {
+                curvature[(a, a)] += term + 1e-9 * expected[(a, a)];
             }
             curvature.whitener(0.0).ok()
         };
@@ -143,8 +143,8 @@ impl Step {
             let slope = dot(conjugate, &gradient.values);
             change.values.iter_mut().zip(conjugate).for_each(|(sum, part)| *sum -= slope * part);
         }
-        let promise = dot(&change.values, &gradient.values);
-        promise.is_finite().then_some(Self { conjugates, change, promise, meets_boundary })
+        let slope_along = dot(&change.values, &gradient.values);
+        slope_along.is_finite().then_some(Self { conjugates, change, slope_along, meets_boundary })
     }
 }
 

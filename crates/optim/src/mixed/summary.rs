@@ -12,6 +12,7 @@ use crate::kernels::add_scaled;
 /// What a mixed model estimates besides its coefficients. Random effects are listed with the
 /// intercept first and then the slopes, in the caller's units.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct MixedSummary {
     /// The variance σ² of the noise.
     pub residual_variance: f64,

@@ -13,7 +13,7 @@ use crate::{ErrorCovariance, InputError, Objective, Sample, Shape};
 pub struct Glm<'a> {
     sample: &'a Sample<'a>,
     loss: &'a dyn Loss,
-    correction: Option<Correction<'a>>,
+    correction: Option<ErrorState<'a>>,
     unit: f64,
     eta: Vec<f64>,
     /// Each row's terms, times its weight.
@@ -24,10 +24,12 @@ pub struct Glm<'a> {
     packed: Option<Packed>,
     /// The columns that were last proved not to separate.
     overlapping: Vec<usize>,
+    /// Whether all columns together have been checked for separation.
+    checked_all: bool,
 }
 
 /// The state of the correction at the current point.
-struct Correction<'a> {
+struct ErrorState<'a> {
     error: &'a ErrorCovariance,
     correlated: Vec<usize>,
     /// The non-zero coefficients in the design's units, and the same spread over all columns.
@@ -52,7 +54,7 @@ impl<'a> Glm<'a> {
             }
             error.check_shape(rows, covariates)?;
         }
-        let correction = error.map(|error| Correction {
+        let correction = error.map(|error| ErrorState {
             error,
             correlated: (0..covariates).filter(|&j| error.is_correlated(j)).collect(),
             terms: Vec::new(),
@@ -71,6 +73,7 @@ impl<'a> Glm<'a> {
             frozen: sample.weights.clone(),
             packed: (!sample.design.is_dense()).then(Packed::default),
             overlapping: Vec::new(),
+            checked_all: false,
         })
     }
 
@@ -88,7 +91,7 @@ impl<'a> Glm<'a> {
     }
 }
 
-impl Correction<'_> {
+impl ErrorState<'_> {
     fn move_to(&mut self, sample: &Sample, columns: &[usize], beta: &[f64]) {
         for (column, _) in self.terms.drain(..) {
             self.beta[column] = 0.0;
@@ -164,16 +167,16 @@ impl Objective for Glm<'_> {
     }
 
     fn suspects(&self, level: f64, weights: &[f64]) -> Vec<usize> {
-        let mut suspects = self.sample.suspects(&self.rows.slope, level, weights);
+        let mut candidates = self.sample.suspects(&self.rows.slope, level, weights);
         if let Some(correction) = &self.correction {
             // The correction adds to the gradient of these columns alone.
             let active = correction.terms.iter().map(|term| term.0);
             let corrected = correction.correlated.iter().copied().chain(active);
-            suspects.extend(corrected.filter(|&j| weights[j].is_finite()));
-            suspects.sort();
-            suspects.dedup();
+            candidates.extend(corrected.filter(|&j| weights[j].is_finite()));
+            candidates.sort();
+            candidates.dedup();
         }
-        suspects
+        candidates
     }
 
     fn curvature(&self) -> f64 {
@@ -194,6 +197,16 @@ impl Objective for Glm<'_> {
         let known = columns.iter().all(|column| self.overlapping.contains(column));
         if known || !self.may_separate(&columns) {
             return false;
+        }
+        // On tall data, one check of all columns costs only a few of these and clears every later set.
+        let all = self.dimension();
+        let affordable = all <= 8 * columns.len() && 4 * all <= self.eta.len();
+        if affordable && !std::mem::replace(&mut self.checked_all, true) {
+            let all = Vec::from_iter((0..all).filter(|&j| self.sample.inverse_scales[j] > 0.0));
+            if !Separation::new(self.sample, self.loss, &all).exists() {
+                self.overlapping = all;
+                return false;
+            }
         }
         let separates = Separation::new(self.sample, self.loss, &columns).exists();
         if !separates {

@@ -66,9 +66,9 @@ pub trait Objective: Send {
     }
 
     /// Re-estimates any parameters besides the coefficients, at the current point, where those have
-    /// `spent` so many degrees of freedom. Unless the parameters were stationary to within
+    /// `model_df` degrees of freedom. Unless the parameters were stationary to within
     /// `tolerance`, the function changes, and this returns its new value.
-    fn update_nuisance(&mut self, _tolerance: f64, _spent: f64) -> Result<Option<f64>, Stop> {
+    fn update_nuisance(&mut self, _tolerance: f64, _model_df: f64) -> Result<Option<f64>, Stop> {
         Ok(None)
     }
 
@@ -92,21 +92,21 @@ pub trait Objective: Send {
 }
 
 /// The columns of finite weight whose gradient exceeds `level` times that weight, with the gradient.
-pub(crate) fn steep_columns(
+pub(crate) fn columns_above(
     objective: &dyn Objective,
     level: f64,
     weights: &[f64],
 ) -> Vec<(usize, f64)> {
-    let suspects = objective.suspects(level, weights);
-    let mut gradient = vec![0.0; suspects.len()];
-    objective.gradient(&suspects, &mut gradient);
-    let steep = |&(column, slope): &(usize, f64)| slope.abs() > level * weights[column];
-    suspects.into_iter().zip(gradient).filter(steep).collect()
+    let candidates = objective.suspects(level, weights);
+    let mut gradient = vec![0.0; candidates.len()];
+    objective.gradient(&candidates, &mut gradient);
+    let exceeds = |&(column, slope): &(usize, f64)| slope.abs() > level * weights[column];
+    candidates.into_iter().zip(gradient).filter(exceeds).collect()
 }
 
 /// The greatest ratio of gradient to weight over the columns of finite weight, and the columns
 /// that come near it. A sample of them sets a level that spares an exact pass over the rest.
-pub(crate) fn steepest_columns(
+pub(crate) fn largest_gradient(
     objective: &dyn Objective,
     weights: &[f64],
 ) -> (f64, Vec<(usize, f64)>) {
@@ -117,8 +117,8 @@ pub(crate) fn steepest_columns(
     let mut gradient = vec![0.0; sampled.len()];
     objective.gradient(&sampled, &mut gradient);
     let level = sampled.into_iter().zip(gradient).map(|column| ratio(&column)).fold(0.0, f64::max);
-    let mut steep = steep_columns(objective, NEAR * level, weights);
-    let steepest = steep.iter().map(ratio).fold(0.0, f64::max);
-    steep.retain(|column| ratio(column) > NEAR * steepest);
-    (steepest, steep)
+    let mut near = columns_above(objective, NEAR * level, weights);
+    let largest = near.iter().map(ratio).fold(0.0, f64::max);
+    near.retain(|column| ratio(column) > NEAR * largest);
+    (largest, near)
 }

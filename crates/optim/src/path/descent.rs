@@ -12,7 +12,7 @@ use crate::memory::Memory;
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Goal {
     pub tolerance: f64,
-    /// The floor of the certificate's yardstick.
+    /// The least divisor of a KKT violation, relative to the gradient's scale.
     pub floor: f64,
     /// A curvature below this means that the loss is decaying instead of reaching a minimum.
     pub least_curvature: f64,
@@ -44,8 +44,9 @@ impl Descent {
                 });
             }
             if certificate <= goal.tolerance {
-                let spent = working.degrees_of_freedom();
-                let Some(loss) = working.objective.update_nuisance(goal.tolerance, spent)? else {
+                let model_df = working.degrees_of_freedom();
+                let Some(loss) = working.objective.update_nuisance(goal.tolerance, model_df)?
+                else {
                     return Ok(certificate);
                 };
                 working.loss = loss;
@@ -76,7 +77,7 @@ impl Descent {
         moved
     }
 
-    /// Backtracks from `target` until the value falls as the slope promised.
+    /// Backtracks from `target` until the Armijo condition holds.
     fn search(&mut self, working: &mut Working, mut target: Vec<f64>) -> bool {
         if working.objective.shape() == Shape::Convex {
             shorten(&mut target, &working.beta, working.objective.unit());
@@ -88,8 +89,8 @@ impl Descent {
             target.iter().zip(&working.beta).map(|(to, from)| to.abs() - from.abs()),
         );
         let growth = dot(&sizes, &working.weights);
-        let promise = dot(&working.gradient, &step) + threshold * growth;
-        if promise >= 0.0 || !promise.is_finite() {
+        let predicted = dot(&working.gradient, &step) + threshold * growth;
+        if predicted >= 0.0 || !predicted.is_finite() {
             return false;
         }
         let value = working.value();
@@ -99,14 +100,14 @@ impl Descent {
         for _ in 0..60 {
             working.update_loss();
             let change = working.value() - value;
-            if change.is_finite() && change <= 1e-4 * length * promise + rounding {
+            if change.is_finite() && change <= 1e-4 * length * predicted + rounding {
                 let mut change = working.gradient.clone();
                 working.update_gradient();
                 change.iter_mut().zip(&working.gradient).for_each(|(old, new)| *old = new - *old);
                 self.memory.record(step, change);
                 return true;
             }
-            let to_parabola_minimum = 0.5 * length * promise / (length * promise - change);
+            let to_parabola_minimum = 0.5 * length * predicted / (length * predicted - change);
             let shrink = if to_parabola_minimum > 0.1 { to_parabola_minimum.min(0.5) } else { 0.1 };
             length *= shrink;
             for ((beta, step), start) in working.beta.iter_mut().zip(&mut step).zip(&start) {
@@ -131,14 +132,14 @@ fn shorten(target: &mut [f64], beta: &[f64], unit: f64) {
     }
 }
 
-/// A factor pays while solving with it costs no more than a pass over the face's columns.
+/// A factor pays while solving with it costs no more than a pass over the active columns.
 fn suits_newton(working: &Working) -> bool {
-    const LARGEST_FACE: usize = 5000;
-    let face = match working.l1_slope() {
+    const MOST_ACTIVE: usize = 5000;
+    let active = match working.l1_slope() {
         0.0 => working.beta.len(),
         _ => working.beta.iter().filter(|beta| **beta != 0.0).count(),
     };
     working.level.radius.is_infinite()
         && working.objective.shape() != Shape::NonConvex
-        && face <= (2 * working.objective.cost_per_column()).clamp(100, LARGEST_FACE)
+        && active <= (2 * working.objective.cost_per_column()).clamp(100, MOST_ACTIVE)
 }

@@ -8,7 +8,7 @@ mod working;
 
 use prox::{Penalty, project_l1_ball};
 
-use crate::objective::{steep_columns, steepest_columns};
+use crate::objective::{columns_above, largest_gradient};
 use crate::{Objective, Shape};
 use descent::{Descent, Goal};
 pub use weights::PenaltyWeights;
@@ -37,6 +37,7 @@ impl Level {
 
 /// A point that meets the optimality conditions over all columns.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Point {
     /// Where it was solved.
     pub level: Level,
@@ -56,6 +57,7 @@ pub struct Point {
 
 /// Why a path cannot go on.
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Stop {
     /// The loss falls for ever along a direction in columns that the penalty does not restrain:
     /// unpenalised ones, all at λ = 0, or those past the point where SCAD or MCP is flat.
@@ -64,8 +66,8 @@ pub enum Stop {
     /// A concave penalty has let the model fit nearly every row perfectly, without separation.
     #[error("the model is nearly saturated: it fits almost every row perfectly")]
     Saturated,
-    /// A corrected loss keeps falling as the coefficients grow.
-    #[error("the coefficients run away, because the measurement error is too large for them")]
+    /// A corrected loss has no local minimum within reach.
+    #[error("the coefficients diverge, because the measurement error is too large for them")]
     Diverged,
     /// The model fits so closely that the variance of the noise cannot be estimated.
     #[error("the model fits each group so closely that the residual variance collapses")]
@@ -119,10 +121,11 @@ impl<'a> Path<'a> {
         path.descend(goal, path.working.columns.len() > 1)?;
         path.null_curvature = path.working.objective.curvature();
 
-        let (steepest, steep) = steepest_columns(path.working.objective, path.working.outside());
+        let (largest, candidates) =
+            largest_gradient(path.working.objective, path.working.outside());
         // Like glmnet, start ridge regression where a trace of the lasso would.
-        path.lambda_max = steepest / penalty.l1_share().max(1e-3);
-        path.admit(steep);
+        path.lambda_max = largest / penalty.l1_share().max(1e-3);
+        path.admit(candidates);
         Ok(path)
     }
 
@@ -170,7 +173,7 @@ impl<'a> Path<'a> {
         self.solve().map(|kkt| self.point(kkt))
     }
 
-    /// Short steps keep working sets small, and a non-convex path in its valley.
+    /// Short steps keep working sets small, and a non-convex path at one local minimum.
     fn step_towards(&self, goal: Level) -> Level {
         let working = &self.working;
         let convex = working.objective.shape() != Shape::NonConvex && working.penalty.is_convex();
@@ -217,8 +220,9 @@ impl<'a> Path<'a> {
         }
         let norm = working.norm(&working.beta);
         if norm > level.radius || (multiplier > 0.0 && norm > 0.0 && level.radius < 1.5 * norm) {
-            let held = working.beta.iter_mut().zip(&working.weights).filter(|term| *term.1 > 0.0);
-            held.for_each(|(beta, _)| *beta *= level.radius / norm);
+            let penalised =
+                working.beta.iter_mut().zip(&working.weights).filter(|term| *term.1 > 0.0);
+            penalised.for_each(|(beta, _)| *beta *= level.radius / norm);
         }
         working.update_loss();
         if inside && !working.value().le(&value) {
@@ -234,17 +238,18 @@ impl<'a> Path<'a> {
         loop {
             let kkt = self.descend(goal, goal.least_curvature > 0.0)?;
             let threshold = self.working.l1_slope() + self.working.multiplier();
-            // The strong rule: the next level's entrants are within two steps of this threshold.
+            // The strong rule: the columns that enter at the next level are within two steps of this threshold.
             let fall = self.earlier.map_or(0.9, |(_, earlier)| threshold / earlier);
             let cutoff = threshold * if fall > 0.85 { (2.0 * fall - 1.0).min(0.98) } else { 0.7 };
             let outside = self.working.outside();
-            let steep = steep_columns(self.working.objective, cutoff, outside);
-            let settled =
-                steep.iter().all(|&(column, slope)| slope.abs() <= threshold * outside[column]);
+            let candidates = columns_above(self.working.objective, cutoff, outside);
+            let settled = candidates
+                .iter()
+                .all(|&(column, slope)| slope.abs() <= threshold * outside[column]);
             if settled {
                 self.working.prune(cutoff);
             }
-            self.admit(steep);
+            self.admit(candidates);
             if settled {
                 return Ok(kkt);
             }
@@ -253,10 +258,11 @@ impl<'a> Path<'a> {
 
     fn goal(&self) -> Goal {
         let Level { lambda, radius } = self.working.level;
-        let unheld = radius.is_infinite() && (lambda == 0.0 || !self.working.penalty.is_convex());
+        let unbounded =
+            radius.is_infinite() && (lambda == 0.0 || !self.working.penalty.is_convex());
         let share = match self.working.objective.shape() {
             Shape::NonConvex => 1e-8,
-            _ if unheld => 1e-3,
+            _ if unbounded => 1e-3,
             _ => 0.0,
         };
         // The floor rises as the tolerance falls, so that together they stay above rounding error.
@@ -300,17 +306,17 @@ impl<'a> Path<'a> {
         outcome
     }
 
-    /// Takes in the steepest columns, at most doubling the working set unless all will be needed.
-    fn admit(&mut self, mut steep: Vec<(usize, f64)>) {
+    /// Takes in the columns of largest gradient, at most doubling the working set unless all will be needed.
+    fn admit(&mut self, mut candidates: Vec<(usize, f64)>) {
         let room = self.working.columns.len().max(64);
-        if steep.len() > room && self.working.penalty.l1_share() > 0.0 {
+        if candidates.len() > room && self.working.penalty.l1_share() > 0.0 {
             let ratio =
                 |&(column, slope): &(usize, f64)| slope.abs() / self.working.outside()[column];
-            steep.select_nth_unstable_by(room, |a, b| ratio(b).total_cmp(&ratio(a)));
-            steep.truncate(room);
-            steep.sort_unstable_by_key(|column| column.0);
+            candidates.select_nth_unstable_by(room, |a, b| ratio(b).total_cmp(&ratio(a)));
+            candidates.truncate(room);
+            candidates.sort_unstable_by_key(|column| column.0);
         }
-        steep.into_iter().for_each(|(column, gradient)| self.working.admit(column, gradient));
+        candidates.into_iter().for_each(|(column, gradient)| self.working.admit(column, gradient));
     }
 
     fn point(&self, kkt: f64) -> Point {

@@ -1,7 +1,7 @@
 //! Projected gradient steps, which need no Hessian.
 //!
-//! They serve the ℓ1 ball and non-convex objectives, and faces too large to factorise. On the
-//! current face the gradient is first scaled by the secant memory.
+//! They serve the ℓ1 ball and non-convex objectives, and active sets too large to factorise. On the
+//! active set the gradient is first scaled by the secant memory.
 
 use prox::{project_l1_ball, soft_threshold};
 
@@ -83,7 +83,7 @@ impl Projected {
 
         let mut reach = 1.0;
         if working.objective.shape() == Shape::NonConvex {
-            // A long step could leave the valley that the path follows for a far, lower vertex.
+            // A long step could leave the local minimum that the path follows for a far, lower vertex.
             let intercept = working.objective.dimension() - 1;
             let slopes = beta.iter().zip(&working.columns).filter(|term| *term.1 != intercept);
             let size = slopes.map(|(beta, _)| beta * beta).sum::<f64>().sqrt();

@@ -1,4 +1,4 @@
-//! How hard the penalty presses on each column.
+//! Each column's weight in the penalty.
 
 use crate::error::{check_length, check_values, not_negative};
 use crate::{InputError, Sample};

@@ -19,8 +19,8 @@ pub(super) struct Working<'a> {
     pub columns: Vec<usize>,
     /// Each member's weight in the ℓ1 term and the ball.
     pub weights: Vec<f64>,
-    /// What each member's yardstick in the certificate is, relative to λ plus the multiplier.
-    yardsticks: Vec<f64>,
+    /// What each member's KKT violation is divided by, in units of λ plus the multiplier.
+    kkt_scales: Vec<f64>,
     pub beta: Vec<f64>,
     /// The coefficients at the level before.
     pub earlier: Vec<f64>,
@@ -46,7 +46,7 @@ impl<'a> Working<'a> {
             outside: scaling.l1_weights(),
             columns: Vec::new(),
             weights: Vec::new(),
-            yardsticks: Vec::new(),
+            kkt_scales: Vec::new(),
             beta: Vec::new(),
             earlier: Vec::new(),
             gradient: Vec::new(),
@@ -76,7 +76,7 @@ impl<'a> Working<'a> {
             self.columns.push(column);
             self.weights.push(weight);
             let (factor, unit) = self.scaling.factor_and_unit(column);
-            self.yardsticks.push(if factor > 0.0 { unit * factor.min(1.0) } else { unit });
+            self.kkt_scales.push(if factor > 0.0 { unit * factor.min(1.0) } else { unit });
             self.beta.push(0.0);
             self.earlier.push(0.0);
             self.gradient.push(gradient);
@@ -100,8 +100,8 @@ impl<'a> Working<'a> {
             kept += u32::from(stays);
         }
         retain(&mut self.columns, &stays);
-        let Self { weights, yardsticks, beta, earlier, gradient, .. } = self;
-        [weights, yardsticks, beta, earlier, gradient]
+        let Self { weights, kkt_scales, beta, earlier, gradient, .. } = self;
+        [weights, kkt_scales, beta, earlier, gradient]
             .into_iter()
             .for_each(|all| retain(all, &stays));
     }
@@ -182,16 +182,17 @@ impl<'a> Working<'a> {
         {
             return 0.0;
         }
-        let (mut pull, mut mass, mut steepest) = (0.0, 0.0, 0.0_f64);
+        let (mut numerator, mut denominator, mut largest) = (0.0, 0.0, 0.0_f64);
         for ((beta, gradient), &weight) in self.beta.iter().zip(&self.gradient).zip(&self.weights) {
             if *beta != 0.0 {
-                pull -= weight * gradient * beta.signum();
-                mass += weight * weight;
+                numerator -= weight * gradient * beta.signum();
+                denominator += weight * weight;
             } else if weight > 0.0 {
-                steepest = steepest.max(gradient.abs() / weight);
+                largest = largest.max(gradient.abs() / weight);
             }
         }
-        (if mass > 0.0 { pull / mass } else { steepest } - self.l1_slope()).max(0.0)
+        (if denominator > 0.0 { numerator / denominator } else { largest } - self.l1_slope())
+            .max(0.0)
     }
 
     /// Each member's shortest subgradient, when a weight of one has the given threshold.
@@ -206,16 +207,16 @@ impl<'a> Working<'a> {
 
     /// The largest violation of the optimality conditions, relative to λ plus the multiplier.
     ///
-    /// That yardstick is shortened for a lightly penalised column, and kept between `floor` and 1
+    /// That divisor is reduced for a lightly penalised column, and kept between `floor` and 1
     /// times the gradient's scale. The scale follows the curvature, so a loss that merely decays
-    /// as the coefficients run away is never certified.
+    /// as the coefficients diverge is never certified.
     pub fn certificate(&self, floor: f64) -> f64 {
         let multiplier = self.multiplier();
-        let (threshold, yardstick) = (self.l1_slope() + multiplier, self.level.lambda + multiplier);
+        let (threshold, strength) = (self.l1_slope() + multiplier, self.level.lambda + multiplier);
         let scale = self.gradient_scale();
         let mut relative = self.violations(threshold);
-        for (violation, own) in relative.iter_mut().zip(&self.yardsticks) {
-            *violation /= (yardstick * own).min(scale).max(floor * scale);
+        for (violation, own) in relative.iter_mut().zip(&self.kkt_scales) {
+            *violation /= (strength * own).min(scale).max(floor * scale);
         }
         range(&relative).map_or(f64::INFINITY, |(low, high)| high.max(-low).max(0.0))
     }

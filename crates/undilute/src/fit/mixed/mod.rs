@@ -5,8 +5,8 @@ mod stepwise;
 use std::sync::Arc;
 
 use optim::{
-    Coefficients, Criterion, CrossProducts, MixedError, MixedFit, MixedModel, MixedSummary, Point,
-    RandomEffects, Sample,
+    Coefficients, CrossProducts, MixedError, MixedFit, MixedModel, MixedSummary, Point,
+    RandomEffects, Sample, VarianceMethod,
 };
 
 use super::{Findings, Inference, Problem};
@@ -36,8 +36,8 @@ pub struct RandomPart {
 
 impl Problem<'_> {
     /// The likelihood that a mixed model's variances maximise.
-    pub fn criterion(&self) -> Criterion {
-        if self.plan.options.reml { Criterion::Reml } else { Criterion::Ml }
+    pub fn criterion(&self) -> VarianceMethod {
+        if self.plan.options.reml { VarianceMethod::Reml } else { VarianceMethod::Ml }
     }
 
     /// Puts names in place of the solver's indices.
@@ -163,10 +163,10 @@ impl<'a> Grouped<'a> {
         if self.problem.data.survivors.is_none() {
             // With few groups, the intervals of maximum likelihood are too narrow.
             let margins = match self.problem.criterion() {
-                Criterion::Reml => Ok(margins(&fit)),
-                Criterion::Ml => self
+                VarianceMethod::Reml => Ok(margins(&fit)),
+                VarianceMethod::Ml => self
                     .model
-                    .fit(&columns, Criterion::Reml, Some(&fit.nuisance))
+                    .fit(&columns, VarianceMethod::Reml, Some(&fit.nuisance))
                     .map(|restricted| margins(&restricted)),
             };
             let note = |why| findings.notes.push(format!("there are no intervals, because {why}"));
