@@ -60,6 +60,14 @@ impl<'a> Convex<'a> {
         }
     }
 
+    /// Zero, but for an intercept that cancels the mean offset.
+    pub fn origin(&self) -> Vec<f64> {
+        let level = -dot(&self.offset, &self.weights) / kernels::sum(&self.weights);
+        (0..self.ridge.len())
+            .map(|k| if Some(k) == self.basis.intercept { level } else { 0.0 })
+            .collect()
+    }
+
     /// Adds the columns times `beta` to `out`.
     fn combine(&self, beta: &[f64], mut out: Vec<f64>) -> Vec<f64> {
         let terms = beta.iter().zip(&self.basis.values).map(|(&beta, z)| (beta, &z[..]));
@@ -110,16 +118,18 @@ impl<'a> Convex<'a> {
         relative.max_by(f64::total_cmp).unwrap_or(0.0)
     }
 
-    /// Newton's method from `start` or zero, whichever is lower. A minimum must exist.
+    /// Newton's method from `start` or the origin, whichever is lower. A minimum must exist.
     pub fn minimise(&self, start: Option<Vec<f64>>) -> Option<(Iterate, Factor)> {
         /// With exact line searches even extreme data take a few dozen.
         const MOST_STEPS: usize = 300;
+        /// After this many, a step that cannot change the value is put down to rounding in the loss.
+        const PATIENCE: usize = 60;
         /// Where a loss is straight, a curvature of this share of the slope keeps the step finite.
         const LEAST_CURVATURE: f64 = 1e-10;
-        let zero = self.at(vec![0.0; self.ridge.len()]);
+        let zero = self.at(self.origin());
         let warm = start.map(|beta| self.at(beta)).filter(|warm| warm.value < zero.value);
         let mut at = warm.unwrap_or(zero);
-        for _ in 0..MOST_STEPS {
+        for steps in 0..MOST_STEPS {
             let Evaluation { slope, curvature, .. } = &at.rows;
             let floored =
                 curvature.iter().zip(slope).map(|(h, g)| h.max(LEAST_CURVATURE * g.abs()));
@@ -131,7 +141,8 @@ impl<'a> Convex<'a> {
             if !change.is_finite() {
                 return None;
             }
-            if change <= NEGLIGIBLE_CHANGE || self.is_rounding(&at, &gradient) {
+            let stalled = steps > PATIENCE && -dot(&gradient, &step) < 1e-14 * at.value.abs();
+            if stalled || change <= NEGLIGIBLE_CHANGE || self.is_rounding(&at, &gradient) {
                 return Some((at, factor));
             }
             let length = self.line_search(&at, &step, change);

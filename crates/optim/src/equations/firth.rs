@@ -19,7 +19,7 @@ pub(super) fn minimise(problem: &mut Convex) -> Option<Vec<f64>> {
     problem.ridge.iter_mut().for_each(|ridge| *ridge += WEAK_RIDGE / problem.weights.len() as f64);
     let fitted = problem.minimise(None).map(|(at, _)| at.beta);
     problem.ridge = ridge;
-    let starts = fitted.into_iter().chain([vec![0.0; problem.ridge.len()]]);
+    let starts = fitted.into_iter().chain([problem.origin()]);
     let minima = starts.filter_map(|start| descend(problem, start));
     minima.min_by(|a, b| a.value.total_cmp(&b.value)).map(|best| best.at.beta)
 }
@@ -79,10 +79,12 @@ impl Penalised {
 /// Quasi-Newton descent. Secants supply what the leverages' own change adds to the Hessian.
 fn descend(problem: &Convex, start: Vec<f64>) -> Option<Penalised> {
     const MOST_STEPS: usize = 500;
+    /// A predicted fall that is accepted as none, if a loss's own rounding keeps steps from ending.
+    const STALLED: f64 = 1e-9;
     let mut now = Some(Penalised::new(problem, start)).filter(|now| now.value.is_finite())?;
     let (mut gradient, mut curvatures) = now.derivatives(problem);
     let mut memory = Memory::default();
-    for _ in 0..MOST_STEPS {
+    for steps in 0..MOST_STEPS {
         let factor = problem.factor(&curvatures);
         let mut step = Vec::from_iter(gradient.iter().map(|slope| -slope));
         memory.apply(&mut step, |vector| factor.solve(vector));
@@ -101,7 +103,10 @@ fn descend(problem: &Convex, start: Vec<f64>) -> Option<Penalised> {
             let falls = next.value <= now.value + 1e-4 * length * slope + rounding;
             (falls && next.value.is_finite()).then_some((length, next))
         };
-        let (length, next) = (0..60).find_map(trial)?;
+        let Some((length, next)) = (0..60).find_map(trial).filter(|_| steps + 1 < MOST_STEPS)
+        else {
+            return (slope.abs() < STALLED).then_some(now);
+        };
         let earlier = gradient;
         (gradient, curvatures) = next.derivatives(problem);
         step.iter_mut().for_each(|step| *step *= length);

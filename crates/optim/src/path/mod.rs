@@ -283,11 +283,7 @@ impl<'a> Path<'a> {
             let finer = Goal { tolerance, floor: goal.floor.max(1e-10 / goal.tolerance), ..goal };
             outcome = descent.run(working, finer).or_else(|_| descent.run(working, goal));
         }
-        if shape == Shape::Quadratic || goal.least_curvature == 0.0 {
-            return outcome;
-        }
-        let free = working.free_columns();
-        if working.objective.separates(&free) {
+        if shape != Shape::Quadratic && goal.least_curvature > 0.0 && working.separates() {
             return Err(Stop::Separated);
         }
         // A minimum exists, however little curvature is left on the way to it.
@@ -296,9 +292,10 @@ impl<'a> Path<'a> {
             outcome = descent.run(working, onward);
         }
         // An outlying row makes the standardised coefficients large, and the rounding error with them.
-        if shape == Shape::Convex && matches!(outcome, Err(Stop::NoProgress { .. })) {
+        if shape != Shape::NonConvex && matches!(outcome, Err(Stop::NoProgress { .. })) {
             let size = working.beta.iter().map(|beta| beta.abs()).sum::<f64>();
-            let rounding = 10.0 * f64::EPSILON * size / goal.tolerance;
+            let rounding =
+                100.0 * f64::EPSILON * size / (goal.tolerance * working.objective.unit());
             if rounding > goal.floor {
                 outcome = descent.run(working, Goal { floor: rounding.min(1.0), ..onward });
             }

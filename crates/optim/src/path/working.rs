@@ -134,8 +134,8 @@ impl<'a> Working<'a> {
         non_zeros as f64 / (1.0 + self.ridge() / self.objective.curvature())
     }
 
-    /// The members whose coefficients can grow at no cost in the penalty or the ball.
-    pub fn free_columns(&self) -> Vec<usize> {
+    /// Whether the members that can grow at no cost in the penalty or the ball separate.
+    pub fn separates(&mut self) -> bool {
         let is_free = |&i: &usize| {
             let at_zero = self.l1_slope() * self.weights[i];
             let slope = at_zero + self.remainder(i, self.beta[i]).slope;
@@ -143,7 +143,8 @@ impl<'a> Working<'a> {
             self.weights[i] == 0.0
                 || (self.level.radius.is_infinite() && (self.level.lambda == 0.0 || flat))
         };
-        (0..self.columns.len()).filter(is_free).map(|i| self.columns[i]).collect()
+        let free = Vec::from_iter((0..self.columns.len()).filter(is_free).map(|i| self.columns[i]));
+        self.objective.separates(&free)
     }
 
     /// The members that may have a remainder.
