@@ -134,6 +134,10 @@ impl<'a> Sample<'a> {
         self.weights.iter().map(|&weight| weight > 0.0).collect()
     }
 
+    pub(crate) fn counted_rows(&self) -> Vec<usize> {
+        (0..self.weights.len()).filter(|&row| self.weights[row] > 0.0).collect()
+    }
+
     /// The weights, rescaled to sum to one.
     pub fn weights(&self) -> &[f64] {
         &self.weights
@@ -214,7 +218,7 @@ impl<'a> Sample<'a> {
     /// `vector` exceeds `level` times their weight.
     pub fn suspects(&self, vector: &[f64], level: f64, weights: &[f64]) -> Vec<usize> {
         match self.design.sketch() {
-            Some(sketch) if level > 0.0 => sketch.suspects(self, vector, level, weights),
+            Some(sketch) if level > 0.0 => sketch.candidates(self, vector, level, weights),
             _ => (0..self.design.covariates()).filter(|&j| weights[j].is_finite()).collect(),
         }
     }

@@ -5,14 +5,15 @@ use glm_loss::{Evaluation, Loss};
 use crate::covariance::Shift;
 use crate::design::Packed;
 use crate::error::check_values;
-use crate::kernels::weigh;
+use crate::kernels::{dot, weigh};
+use crate::separation::Separation;
 use crate::{ErrorCovariance, InputError, Objective, Sample, Shape};
 
 /// The mean loss of a generalised linear model.
 pub struct Glm<'a> {
     sample: &'a Sample<'a>,
     loss: &'a dyn Loss,
-    correction: Option<Correction<'a>>,
+    correction: Option<ErrorState<'a>>,
     unit: f64,
     eta: Vec<f64>,
     /// Each row's terms, times its weight.
@@ -21,10 +22,14 @@ pub struct Glm<'a> {
     frozen: Vec<f64>,
     /// The columns of the last move, if the design is sparse.
     packed: Option<Packed>,
+    /// The columns that were last proved not to separate.
+    overlapping: Vec<usize>,
+    /// Whether all columns together have been checked for separation.
+    checked_all: bool,
 }
 
 /// The state of the correction at the current point.
-struct Correction<'a> {
+struct ErrorState<'a> {
     error: &'a ErrorCovariance,
     correlated: Vec<usize>,
     /// The non-zero coefficients in the design's units, and the same spread over all columns.
@@ -49,7 +54,7 @@ impl<'a> Glm<'a> {
             }
             error.check_shape(rows, covariates)?;
         }
-        let correction = error.map(|error| Correction {
+        let correction = error.map(|error| ErrorState {
             error,
             correlated: (0..covariates).filter(|&j| error.is_correlated(j)).collect(),
             terms: Vec::new(),
@@ -67,11 +72,26 @@ impl<'a> Glm<'a> {
             curvature: 0.0,
             frozen: sample.weights.clone(),
             packed: (!sample.design.is_dense()).then(Packed::default),
+            overlapping: Vec::new(),
+            checked_all: false,
         })
+    }
+
+    /// Whether the current point leaves room for separation. Along a separating direction the
+    /// slopes of the rows that it moves do not cancel, so a small gradient needs a row whose slope,
+    /// and with it its curvature, is about as small.
+    fn may_separate(&self, columns: &[usize]) -> bool {
+        /// One over the least singular value of the standardised columns that the bound allows for.
+        const SLACK: f64 = 1e3;
+        let mut gradient = vec![0.0; columns.len()];
+        self.sample.correlate(columns, &[&self.rows.slope], &mut gradient);
+        let bound = SLACK * (dot(&gradient, &gradient).sqrt() + f64::EPSILON * self.curvature);
+        let mut rows = self.rows.curvature.iter().zip(&self.sample.weights);
+        rows.any(|(curvature, &weight)| weight > 0.0 && !curvature.gt(&(bound * weight.sqrt())))
     }
 }
 
-impl Correction<'_> {
+impl ErrorState<'_> {
     fn move_to(&mut self, sample: &Sample, columns: &[usize], beta: &[f64]) {
         for (column, _) in self.terms.drain(..) {
             self.beta[column] = 0.0;
@@ -100,6 +120,13 @@ impl Objective for Glm<'_> {
 
     fn unit(&self) -> f64 {
         self.unit
+    }
+
+    fn initial_intercept(&self) -> f64 {
+        /// A mean offset beyond this would start every row in a tail, with no curvature to go by.
+        const LARGE: f64 = 10.0;
+        let mean = self.sample.offset.map_or(0.0, |offset| dot(offset, &self.sample.weights));
+        if mean.abs() > LARGE { -mean } else { 0.0 }
     }
 
     fn cost_per_column(&self) -> usize {
@@ -140,16 +167,16 @@ impl Objective for Glm<'_> {
     }
 
     fn suspects(&self, level: f64, weights: &[f64]) -> Vec<usize> {
-        let mut suspects = self.sample.suspects(&self.rows.slope, level, weights);
+        let mut candidates = self.sample.suspects(&self.rows.slope, level, weights);
         if let Some(correction) = &self.correction {
             // The correction adds to the gradient of these columns alone.
             let active = correction.terms.iter().map(|term| term.0);
             let corrected = correction.correlated.iter().copied().chain(active);
-            suspects.extend(corrected.filter(|&j| weights[j].is_finite()));
-            suspects.sort();
-            suspects.dedup();
+            candidates.extend(corrected.filter(|&j| weights[j].is_finite()));
+            candidates.sort();
+            candidates.dedup();
         }
-        suspects
+        candidates
     }
 
     fn curvature(&self) -> f64 {
@@ -159,6 +186,33 @@ impl Objective for Glm<'_> {
     fn has_flat_rows(&self) -> bool {
         let mut rows = self.rows.curvature.iter().zip(&self.sample.weights);
         rows.any(|(curvature, weight)| *curvature < 0.01 * weight * self.curvature)
+    }
+
+    fn separates(&mut self, columns: &[usize]) -> bool {
+        let columns = match &self.correction {
+            // Moving a column with error changes the correction as well.
+            Some(correction) => correction.error.exact_among(columns, self.eta.len()),
+            None => columns.to_vec(),
+        };
+        let known = columns.iter().all(|column| self.overlapping.contains(column));
+        if known || !self.may_separate(&columns) {
+            return false;
+        }
+        // On tall data, one check of all columns costs only a few of these and clears every later set.
+        let all = self.dimension();
+        let affordable = all <= 8 * columns.len() && 4 * all <= self.eta.len();
+        if affordable && !std::mem::replace(&mut self.checked_all, true) {
+            let all = Vec::from_iter((0..all).filter(|&j| self.sample.inverse_scales[j] > 0.0));
+            if !Separation::new(self.sample, self.loss, &all).exists() {
+                self.overlapping = all;
+                return false;
+            }
+        }
+        let separates = Separation::new(self.sample, self.loss, &columns).exists();
+        if !separates {
+            self.overlapping = columns;
+        }
+        separates
     }
 
     fn freeze_hessian(&mut self) {

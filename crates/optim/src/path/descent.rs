@@ -1,18 +1,18 @@
 //! Descent to a certified point on the working set.
 
 use super::Stop;
-use super::memory::Memory;
 use super::newton::Newton;
 use super::projected::Projected;
 use super::working::Working;
 use crate::Shape;
 use crate::kernels::dot;
+use crate::memory::Memory;
 
 /// When to stop.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Goal {
     pub tolerance: f64,
-    /// The floor of the certificate's yardstick.
+    /// The least divisor of a KKT violation, relative to the gradient's scale.
     pub floor: f64,
     /// A curvature below this means that the loss is decaying instead of reaching a minimum.
     pub least_curvature: f64,
@@ -34,13 +34,19 @@ impl Descent {
         for _ in 0..STEP_LIMIT {
             let size = dot(&working.beta, &working.beta).sqrt();
             let decayed = working.objective.curvature() < goal.least_curvature;
-            if decayed || size > 1e12 * working.objective.unit() {
-                return Err(Stop::runaway(working.objective.shape()));
-            }
+            let unbounded = size > 1e12 * working.objective.unit();
             let certificate = working.certificate(goal.floor);
+            if decayed || unbounded {
+                return Err(match working.objective.shape() {
+                    Shape::NonConvex => Stop::Diverged,
+                    _ if decayed => Stop::Saturated,
+                    _ => Stop::NoProgress { certificate },
+                });
+            }
             if certificate <= goal.tolerance {
-                let spent = working.degrees_of_freedom();
-                let Some(loss) = working.objective.update_nuisance(goal.tolerance, spent)? else {
+                let model_df = working.degrees_of_freedom();
+                let Some(loss) = working.objective.update_nuisance(goal.tolerance, model_df)?
+                else {
                     return Ok(certificate);
                 };
                 working.loss = loss;
@@ -71,8 +77,11 @@ impl Descent {
         moved
     }
 
-    /// Backtracks from `target` until the value falls as the slope promised.
-    fn search(&mut self, working: &mut Working, target: Vec<f64>) -> bool {
+    /// Backtracks from `target` until the Armijo condition holds.
+    fn search(&mut self, working: &mut Working, mut target: Vec<f64>) -> bool {
+        if working.objective.shape() == Shape::Convex {
+            shorten(&mut target, &working.beta, working.objective.unit());
+        }
         let mut step = Vec::from_iter(target.iter().zip(&working.beta).map(|(to, from)| to - from));
         // On the ball's surface the multiplier's term is zero but for rounding, which it cancels.
         let threshold = working.l1_slope() + working.multiplier();
@@ -80,8 +89,8 @@ impl Descent {
             target.iter().zip(&working.beta).map(|(to, from)| to.abs() - from.abs()),
         );
         let growth = dot(&sizes, &working.weights);
-        let promise = dot(&working.gradient, &step) + threshold * growth;
-        if promise >= 0.0 || !promise.is_finite() {
+        let predicted = dot(&working.gradient, &step) + threshold * growth;
+        if predicted >= 0.0 || !predicted.is_finite() {
             return false;
         }
         let value = working.value();
@@ -91,14 +100,14 @@ impl Descent {
         for _ in 0..60 {
             working.update_loss();
             let change = working.value() - value;
-            if change.is_finite() && change <= 1e-4 * length * promise + rounding {
+            if change.is_finite() && change <= 1e-4 * length * predicted + rounding {
                 let mut change = working.gradient.clone();
                 working.update_gradient();
                 change.iter_mut().zip(&working.gradient).for_each(|(old, new)| *old = new - *old);
                 self.memory.record(step, change);
                 return true;
             }
-            let to_parabola_minimum = 0.5 * length * promise / (length * promise - change);
+            let to_parabola_minimum = 0.5 * length * predicted / (length * predicted - change);
             let shrink = if to_parabola_minimum > 0.1 { to_parabola_minimum.min(0.5) } else { 0.1 };
             length *= shrink;
             for ((beta, step), start) in working.beta.iter_mut().zip(&mut step).zip(&start) {
@@ -112,14 +121,25 @@ impl Descent {
     }
 }
 
-/// A factor pays while solving with it costs no more than a pass over the face's columns.
+/// Where a loss is almost straight, as under a large offset, Newton's step is too long for
+/// backtracking to mend. This brings `target` within a multiple of the coefficients' size.
+fn shorten(target: &mut [f64], beta: &[f64], unit: f64) {
+    const MOST_GROWTH: f64 = 100.0;
+    let largest = |values: &[f64]| values.iter().fold(unit, |most, value| value.abs().max(most));
+    let share = MOST_GROWTH * largest(beta) / largest(target);
+    if share < 1.0 {
+        target.iter_mut().zip(beta).for_each(|(to, from)| *to = from + share * (*to - from));
+    }
+}
+
+/// A factor pays while solving with it costs no more than a pass over the active columns.
 fn suits_newton(working: &Working) -> bool {
-    const LARGEST_FACE: usize = 5000;
-    let face = match working.l1_slope() {
+    const MOST_ACTIVE: usize = 5000;
+    let active = match working.l1_slope() {
         0.0 => working.beta.len(),
         _ => working.beta.iter().filter(|beta| **beta != 0.0).count(),
     };
     working.level.radius.is_infinite()
         && working.objective.shape() != Shape::NonConvex
-        && face <= (2 * working.objective.cost_per_column()).clamp(100, LARGEST_FACE)
+        && active <= (2 * working.objective.cost_per_column()).clamp(100, MOST_ACTIVE)
 }

@@ -1,7 +1,6 @@
 //! The one path driver: warm starts, working sets and the certificate over all columns.
 
 mod descent;
-mod memory;
 mod newton;
 mod projected;
 mod weights;
@@ -9,7 +8,7 @@ mod working;
 
 use prox::{Penalty, project_l1_ball};
 
-use crate::objective::{steep_columns, steepest_columns};
+use crate::objective::{columns_above, largest_gradient};
 use crate::{Objective, Shape};
 use descent::{Descent, Goal};
 pub use weights::PenaltyWeights;
@@ -38,6 +37,7 @@ impl Level {
 
 /// A point that meets the optimality conditions over all columns.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Point {
     /// Where it was solved.
     pub level: Level,
@@ -57,12 +57,17 @@ pub struct Point {
 
 /// Why a path cannot go on.
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Stop {
-    /// A convex loss keeps falling as coefficients that nothing holds grow.
+    /// The loss falls for ever along a direction in columns that the penalty does not restrain:
+    /// unpenalised ones, all at λ = 0, or those past the point where SCAD or MCP is flat.
     #[error("the covariates separate the outcomes, so some coefficients have no finite value")]
     Separated,
-    /// A corrected loss keeps falling as the coefficients grow.
-    #[error("the coefficients run away, because the measurement error is too large for them")]
+    /// A concave penalty has let the model fit nearly every row perfectly, without separation.
+    #[error("the model is nearly saturated: it fits almost every row perfectly")]
+    Saturated,
+    /// A corrected loss has no local minimum within reach.
+    #[error("the coefficients diverge, because the measurement error is too large for them")]
     Diverged,
     /// The model fits so closely that the variance of the noise cannot be estimated.
     #[error("the model fits each group so closely that the residual variance collapses")]
@@ -73,12 +78,6 @@ pub enum Stop {
         /// The certificate at the last point.
         certificate: f64,
     },
-}
-
-impl Stop {
-    fn runaway(shape: Shape) -> Self {
-        if shape == Shape::NonConvex { Self::Diverged } else { Self::Separated }
-    }
 }
 
 /// Follows the solution from the model with no penalised column through any sequence of levels.
@@ -116,18 +115,17 @@ impl<'a> Path<'a> {
             earlier: None,
             started: false,
         };
-        let least_curvature = 1e-12 * path.working.objective.curvature().min(1.0);
+        let least_curvature =
+            (1e-12 * path.working.objective.curvature()).clamp(f64::MIN_POSITIVE, 1e-12);
         let goal = Goal { tolerance: 1e-9, floor: 1.0, least_curvature };
-        path.descent.run(&mut path.working, goal)?;
-        if path.working.columns.len() > 1 {
-            path.rule_out_separation(goal)?;
-        }
+        path.descend(goal, path.working.columns.len() > 1)?;
         path.null_curvature = path.working.objective.curvature();
 
-        let (steepest, steep) = steepest_columns(path.working.objective, path.working.outside());
+        let (largest, candidates) =
+            largest_gradient(path.working.objective, path.working.outside());
         // Like glmnet, start ridge regression where a trace of the lasso would.
-        path.lambda_max = steepest / penalty.l1_share().max(1e-3);
-        path.admit(steep);
+        path.lambda_max = largest / penalty.l1_share().max(1e-3);
+        path.admit(candidates);
         Ok(path)
     }
 
@@ -175,7 +173,7 @@ impl<'a> Path<'a> {
         self.solve().map(|kkt| self.point(kkt))
     }
 
-    /// Short steps keep working sets small, and a non-convex path in its valley.
+    /// Short steps keep working sets small, and a non-convex path at one local minimum.
     fn step_towards(&self, goal: Level) -> Level {
         let working = &self.working;
         let convex = working.objective.shape() != Shape::NonConvex && working.penalty.is_convex();
@@ -222,8 +220,9 @@ impl<'a> Path<'a> {
         }
         let norm = working.norm(&working.beta);
         if norm > level.radius || (multiplier > 0.0 && norm > 0.0 && level.radius < 1.5 * norm) {
-            let held = working.beta.iter_mut().zip(&working.weights).filter(|term| *term.1 > 0.0);
-            held.for_each(|(beta, _)| *beta *= level.radius / norm);
+            let penalised =
+                working.beta.iter_mut().zip(&working.weights).filter(|term| *term.1 > 0.0);
+            penalised.for_each(|(beta, _)| *beta *= level.radius / norm);
         }
         working.update_loss();
         if inside && !working.value().le(&value) {
@@ -237,22 +236,20 @@ impl<'a> Path<'a> {
     fn solve(&mut self) -> Result<f64, Stop> {
         let goal = self.goal();
         loop {
-            let mut kkt = self.descent.run(&mut self.working, goal)?;
-            if goal.least_curvature > 0.0 && self.working.objective.shape() == Shape::Convex {
-                kkt = self.rule_out_separation(goal)?;
-            }
+            let kkt = self.descend(goal, goal.least_curvature > 0.0)?;
             let threshold = self.working.l1_slope() + self.working.multiplier();
-            // The strong rule: the next level's entrants are within two steps of this threshold.
+            // The strong rule: the columns that enter at the next level are within two steps of this threshold.
             let fall = self.earlier.map_or(0.9, |(_, earlier)| threshold / earlier);
             let cutoff = threshold * if fall > 0.85 { (2.0 * fall - 1.0).min(0.98) } else { 0.7 };
             let outside = self.working.outside();
-            let steep = steep_columns(self.working.objective, cutoff, outside);
-            let settled =
-                steep.iter().all(|&(column, slope)| slope.abs() <= threshold * outside[column]);
+            let candidates = columns_above(self.working.objective, cutoff, outside);
+            let settled = candidates
+                .iter()
+                .all(|&(column, slope)| slope.abs() <= threshold * outside[column]);
             if settled {
                 self.working.prune(cutoff);
             }
-            self.admit(steep);
+            self.admit(candidates);
             if settled {
                 return Ok(kkt);
             }
@@ -261,10 +258,11 @@ impl<'a> Path<'a> {
 
     fn goal(&self) -> Goal {
         let Level { lambda, radius } = self.working.level;
-        let unheld = radius.is_infinite() && (lambda == 0.0 || !self.working.penalty.is_convex());
+        let unbounded =
+            radius.is_infinite() && (lambda == 0.0 || !self.working.penalty.is_convex());
         let share = match self.working.objective.shape() {
             Shape::NonConvex => 1e-8,
-            _ if unheld => 1e-3,
+            _ if unbounded => 1e-3,
             _ => 0.0,
         };
         // The floor rises as the tolerance falls, so that together they stay above rounding error.
@@ -272,36 +270,50 @@ impl<'a> Path<'a> {
         Goal { tolerance: self.tolerance, floor, least_curvature: share * self.null_curvature }
     }
 
-    /// Where only some rows separate, the gradient vanishes as a coefficient runs away. Asking for
-    /// more precision exposes that: a real minimum stays put.
-    fn rule_out_separation(&mut self, goal: Goal) -> Result<f64, Stop> {
-        let working = &mut self.working;
-        if working.objective.shape() == Shape::Convex && working.objective.has_flat_rows() {
-            let before = working.beta.clone();
-            let finer = Goal {
-                tolerance: 1e-3 * goal.tolerance,
-                floor: goal.floor.max(1e-10 / goal.tolerance),
-                ..goal
-            };
-            self.descent.run(working, finer)?;
-            if before.iter().zip(&working.beta).any(|(a, b)| (a - b).abs() > 0.2) {
-                return Err(Stop::Separated);
+    /// Descends on the working set, and checks that the columns free of the penalty do not separate.
+    /// The certificate cannot tell: the gradient also vanishes as their coefficients diverge.
+    fn descend(&mut self, goal: Goal, refine: bool) -> Result<f64, Stop> {
+        let (working, descent) = (&mut self.working, &mut self.descent);
+        let shape = working.objective.shape();
+        let mut outcome = descent.run(working, goal);
+        // Where rows are nearly flat a small gradient may be far from the minimum, so go further.
+        if refine && outcome.is_ok() && shape == Shape::Convex && working.objective.has_flat_rows()
+        {
+            let tolerance = 1e-3 * goal.tolerance;
+            let finer = Goal { tolerance, floor: goal.floor.max(1e-10 / goal.tolerance), ..goal };
+            outcome = descent.run(working, finer).or_else(|_| descent.run(working, goal));
+        }
+        if shape != Shape::Quadratic && goal.least_curvature > 0.0 && working.separates() {
+            return Err(Stop::Separated);
+        }
+        // A minimum exists, however little curvature is left on the way to it.
+        let onward = Goal { least_curvature: 0.0, ..goal };
+        if outcome == Err(Stop::Saturated) && working.level.lambda == 0.0 {
+            outcome = descent.run(working, onward);
+        }
+        // An outlying row makes the standardised coefficients large, and the rounding error with them.
+        if shape != Shape::NonConvex && matches!(outcome, Err(Stop::NoProgress { .. })) {
+            let size = working.beta.iter().map(|beta| beta.abs()).sum::<f64>();
+            let rounding =
+                100.0 * f64::EPSILON * size / (goal.tolerance * working.objective.unit());
+            if rounding > goal.floor {
+                outcome = descent.run(working, Goal { floor: rounding.min(1.0), ..onward });
             }
         }
-        self.descent.run(working, goal)
+        outcome
     }
 
-    /// Takes in the steepest columns, at most doubling the working set unless all will be needed.
-    fn admit(&mut self, mut steep: Vec<(usize, f64)>) {
+    /// Takes in the columns of largest gradient, at most doubling the working set unless all will be needed.
+    fn admit(&mut self, mut candidates: Vec<(usize, f64)>) {
         let room = self.working.columns.len().max(64);
-        if steep.len() > room && self.working.penalty.l1_share() > 0.0 {
+        if candidates.len() > room && self.working.penalty.l1_share() > 0.0 {
             let ratio =
                 |&(column, slope): &(usize, f64)| slope.abs() / self.working.outside()[column];
-            steep.select_nth_unstable_by(room, |a, b| ratio(b).total_cmp(&ratio(a)));
-            steep.truncate(room);
-            steep.sort_unstable_by_key(|column| column.0);
+            candidates.select_nth_unstable_by(room, |a, b| ratio(b).total_cmp(&ratio(a)));
+            candidates.truncate(room);
+            candidates.sort_unstable_by_key(|column| column.0);
         }
-        steep.into_iter().for_each(|(column, gradient)| self.working.admit(column, gradient));
+        candidates.into_iter().for_each(|(column, gradient)| self.working.admit(column, gradient));
     }
 
     fn point(&self, kkt: f64) -> Point {

@@ -19,7 +19,7 @@ use crate::note::Note;
 use crate::spec::{MeasurementError, Options, Predictors};
 use crate::table::{Table, UsedRows};
 use crate::terms::{Features, Predictor, Variable, Variables};
-pub(crate) use codes::{check_codes, range};
+pub(crate) use codes::check_codes;
 pub use event::Classes;
 pub(crate) use identifiers::words;
 pub(crate) use outliers::dominant_rows;

@@ -1,7 +1,7 @@
 //! The likelihood of a linear mixed model, for rows that are grouped.
 
 use optim::{
-    Coefficients, Criterion, Mixed, MixedError, MixedFit, MixedModel, MixedSummary, Point,
+    Coefficients, VarianceMethod, Mixed, MixedError, MixedFit, MixedModel, MixedSummary, Point,
     RandomEffects, Sample,
 };
 
@@ -39,7 +39,7 @@ impl Likelihood for Grouped<'_> {
             is_fold.then(|| model(self.context, self.grouping, &training.sample)).transpose()?;
         let weights = self.context.penalty_weights(training, factors)?;
         let objective =
-            Mixed::new(of_fold.as_ref().unwrap_or(&self.model), &weights, self.criterion());
+            Mixed::new(of_fold.as_ref().unwrap_or(&self.model), &weights, self.variance_method());
         solve(&training.sample, &mut self.checked(objective)?, &weights)
     }
 
@@ -82,7 +82,7 @@ impl Likelihood for Grouped<'_> {
         let margins = if self.context.plan.options.reml {
             Ok(margins(&fit))
         } else {
-            self.model.fit(columns, Criterion::Reml, Some(&fit.nuisance)).map(|fit| margins(&fit))
+            self.model.fit(columns, VarianceMethod::Reml, Some(&fit.nuisance)).map(|fit| margins(&fit))
         };
         let log_likelihood = Some(fit.summary.log_likelihood);
         let mut estimates = self.estimates(fit.coefficients, fit.summary);
@@ -108,8 +108,8 @@ impl<'a> Grouped<'a> {
         Ok(Self { context, grouping, model: model(context, grouping, context.sample)? })
     }
 
-    fn criterion(&self) -> Criterion {
-        if self.context.plan.options.reml { Criterion::Reml } else { Criterion::Ml }
+    fn variance_method(&self) -> VarianceMethod {
+        if self.context.plan.options.reml { VarianceMethod::Reml } else { VarianceMethod::Ml }
     }
 
     fn checked<T>(&self, result: Result<T, MixedError>) -> Result<T> {
@@ -117,7 +117,7 @@ impl<'a> Grouped<'a> {
     }
 
     fn fit(&self, set: &[usize], start: Option<&[f64]>) -> Result<MixedFit> {
-        match self.model.fit(set, self.criterion(), start) {
+        match self.model.fit(set, self.variance_method(), start) {
             Err(MixedError::PerfectFit) => Err(self.perfect_fit(set)),
             fitted => self.checked(fitted),
         }
