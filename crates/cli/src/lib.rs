@@ -1,4 +1,3 @@
 //! The parts of the `undilute` command that other tools can reuse.
 
 pub mod plot;
-pub mod read;

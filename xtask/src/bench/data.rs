@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use undilute::mesim::{Matrix, SparseMatrix};
 use undilute::{Column, Family, Table};
-use undilute_cli::read::{ReadOptions, read_table};
+use undilute_io::{ReadOptions, read_table};
 
 /// The covariates.
 #[derive(Clone)]

@@ -1,6 +1,7 @@
 //! The command as a user runs it.
 
 mod docs;
+mod files;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -124,6 +125,7 @@ fn the_error_may_be_stated_in_any_of_its_forms() {
     let desk = Desk::new();
     desk.write("row.csv", "Education,Catholic\n5,40\n");
     desk.write("square.csv", ",Education,Catholic\nEducation,5,0\nCatholic,0,40\n");
+    desk.write("named.csv", "name,Education,Catholic\nEducation,5,0\nCatholic,0,40\n");
     let fit = |error: &str| {
         desk.json(&format!("fit {SWISS} --penalty none {error}"))["coefficients"].take()
     };
@@ -137,6 +139,7 @@ fn the_error_may_be_stated_in_any_of_its_forms() {
     );
     assert_eq!(named, fit("--error-covariance row.csv"));
     assert_eq!(named, fit("--error-covariance square.csv"));
+    assert_eq!(named, fit("--error-covariance named.csv"));
 }
 
 #[test]

@@ -11,7 +11,7 @@ use anyhow::Result;
 use undilute::mesim::Matrix;
 use undilute::mesim::metrics::{Score, score};
 use undilute::{Fit, Table};
-use undilute_cli::read::{ReadOptions, read_table};
+use undilute_io::{ReadOptions, read_table};
 
 use super::{Report, Runner};
 

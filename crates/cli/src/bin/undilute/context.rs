@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
 use undilute::{Monitor, Table};
-use undilute_cli::read::{ReadError, ReadOptions, read_table};
+use undilute_io::{ReadError, ReadOptions, check_writable, read_table, write_file};
 
 use crate::report::printable;
 
@@ -84,31 +84,26 @@ fn progress_bar(bar: ProgressBar) -> Monitor {
     })
 }
 
-/// Writes beside `path` and renames, so that a failure leaves what was there.
 pub fn write_whole(path: &Path, contents: &str) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let folder =
-            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let mut file =
-            tempfile::Builder::new().make_in(folder, |name| std::fs::File::create_new(name))?;
-        file.write_all(contents.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    write_file(path, contents).with_context(|| cannot_write(path))
 }
 
-/// Refuses, before any work is done, an output that would replace another file of this run.
-pub fn check_distinct(inputs: &[Option<&Path>], outputs: &[Option<&Path>]) -> Result<()> {
-    let resolve = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let mut taken = Vec::from_iter(inputs.iter().flatten().map(|path| resolve(path)));
+/// Refuses, before any work is done, an output that cannot be written or that would replace
+/// another file of this run.
+pub fn check_outputs(inputs: &[Option<&Path>], outputs: &[Option<&Path>]) -> Result<()> {
+    let mut taken = Vec::from_iter(inputs.iter().flatten().flat_map(|path| path.canonicalize()));
     for output in outputs.iter().flatten() {
+        let target = check_writable(output).with_context(|| cannot_write(output))?;
         anyhow::ensure!(
-            !taken.contains(&resolve(output)),
+            !taken.contains(&target),
             "writing {} would replace a file that this run uses",
             output.display()
         );
-        taken.push(resolve(output));
+        taken.push(target);
     }
     Ok(())
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
 }

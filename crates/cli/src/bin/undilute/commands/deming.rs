@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use undilute::DemingErrors;
-use undilute_cli::read::{Needed, ReadOptions};
+use undilute_io::Needed;
 
-use crate::context::{Context, Input, check_distinct, tell, write_whole};
+use super::reading::ReadArgs;
+use crate::context::{Context, Input, check_outputs, tell, write_whole};
 use crate::report;
 
 /// Fit a straight line when both axes have error
@@ -36,20 +37,20 @@ pub struct Args {
     #[arg(long, value_name = "FILE.svg", value_parser = super::svg_path)]
     plot: Option<PathBuf>,
     #[command(flatten)]
-    read: ReadOptions,
+    read: ReadArgs,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<String> {
         let Self { data, x, y, ratio, x_sd, y_sd, plot, read } = self;
-        check_distinct(&[Some(&data)], &[plot.as_deref()])?;
+        check_outputs(&[Some(&data)], &[plot.as_deref()])?;
         let needed =
             Needed::Only([&x, &y].into_iter().chain(&x_sd).chain(&y_sd).cloned().collect());
         let errors = match x_sd.zip(y_sd) {
             Some((x, y)) => DemingErrors::Deviations { x, y },
             None => ratio.map_or_else(DemingErrors::default, DemingErrors::Ratio),
         };
-        let input = Input::read(&data, &ReadOptions { needed, ..read })?;
+        let input = Input::read(&data, &read.options(needed, Vec::new()))?;
         let (line, seconds) = input.compute(|table, _| undilute::deming(table, &x, &y, &errors));
         let line = line?;
         report::dropped_note(&line.dropped).iter().for_each(|note| tell("note", note));

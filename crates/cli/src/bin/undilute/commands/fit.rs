@@ -6,11 +6,11 @@ use anyhow::Result;
 use undilute::{
     BinomialLoss, Error, Family, Initial, MeasurementError, Options, Penalty, Solver, Start, Tune,
 };
-use undilute_cli::read::ReadOptions;
 
 use super::noise::{NoiseArgs, Values, by_column};
+use super::reading::ReadArgs;
 use super::{Columns, choice};
-use crate::context::{Context, Input, check_distinct, tell, write_whole};
+use crate::context::{Context, Input, check_outputs, tell, write_whole};
 use crate::report;
 
 /// Select and fit a model, corrected for measurement error if you state it
@@ -49,7 +49,7 @@ pub struct Args {
     #[command(flatten)]
     tuning: TuningArgs,
     #[command(flatten)]
-    read: ReadOptions,
+    read: ReadArgs,
 }
 
 #[derive(clap::Args)]
@@ -151,7 +151,7 @@ struct TuningArgs {
 impl Args {
     pub fn run(self, context: &Context) -> Result<String> {
         let (save, plot) = (self.save.as_deref(), self.plot.as_deref());
-        check_distinct(&[Some(&self.data), self.noise.error_covariance.as_deref()], &[save, plot])?;
+        check_outputs(&[Some(&self.data), self.noise.error_covariance.as_deref()], &[save, plot])?;
         let (error, guesses) = self.noise.translate()?;
         let (options, response) = (self.options(error, context)?, &self.columns.response);
 
@@ -207,7 +207,7 @@ impl Args {
         let others =
             labels.iter().chain(&options.weights).chain(&options.offset).cloned().chain(forced);
         let needed = self.columns.needed(others, |names| self.noise.with_readings(names));
-        Input::read(&self.data, &ReadOptions { needed, labels, ..self.read.clone() })
+        Input::read(&self.data, &self.read.options(needed, labels))
     }
 
     fn options(&self, error: MeasurementError, context: &Context) -> Result<Options> {

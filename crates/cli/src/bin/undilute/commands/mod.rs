@@ -4,6 +4,7 @@ pub mod deming;
 pub mod fit;
 mod noise;
 pub mod predict;
+mod reading;
 pub mod screen;
 
 use std::str::FromStr;
@@ -11,7 +12,7 @@ use std::str::FromStr;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 use undilute::Predictors;
-use undilute_cli::read::Needed;
+use undilute_io::Needed;
 
 /// Parses one of the library's named choices, and lists them in the help.
 fn choice<T>() -> impl TypedValueParser<Value = T>

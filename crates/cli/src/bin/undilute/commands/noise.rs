@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
-use undilute::{ByColumn, Error, MeasurementError, StatedCovariance};
-use undilute_cli::read::ReadOptions;
+use undilute::{ByColumn, Column, Error, MeasurementError, StatedCovariance};
+use undilute_io::ReadOptions;
 
 use crate::context::Input;
 
@@ -138,7 +138,12 @@ pub fn by_column<'a>(
 
 fn read_covariance(path: &Path) -> Result<StatedCovariance> {
     let table = Input::read(path, &ReadOptions::default())?.table;
-    let numbers = table.names().iter().zip(table.columns()).map(|(name, column)| {
+    // Row names: labels, or an index that pandas has read back from a file.
+    let first = usize::from(
+        matches!(table.columns(), [Column::Text(_), _, ..]) || table.names()[0] == "Unnamed: 0",
+    );
+    let names = &table.names()[first..];
+    let numbers = names.iter().zip(&table.columns()[first..]).map(|(name, column)| {
         column
             .numbers()
             .with_context(|| format!("{}: column '{name}' is not numeric", path.display()))
@@ -146,5 +151,5 @@ fn read_covariance(path: &Path) -> Result<StatedCovariance> {
     let columns: Vec<_> = numbers.collect::<Result<_>>()?;
     let rows =
         (0..table.rows()).map(|row| columns.iter().map(|column| column[row]).collect()).collect();
-    Ok(StatedCovariance { names: table.names().to_vec(), rows })
+    Ok(StatedCovariance { names: names.to_vec(), rows })
 }

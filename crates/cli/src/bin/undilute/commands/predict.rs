@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use undilute::{Model, NewRows};
-use undilute_cli::read::{Needed, ReadOptions};
+use undilute_io::Needed;
 
+use super::reading::ReadArgs;
 use crate::context::{Context, Input, tell};
 
 /// Predict the mean response of each row from a saved model
@@ -20,7 +21,7 @@ pub struct Args {
     #[arg(long)]
     exact: bool,
     #[command(flatten)]
-    read: ReadOptions,
+    read: ReadArgs,
 }
 
 impl Args {
@@ -30,7 +31,9 @@ impl Args {
             .with_context(name)?;
         let (numeric, labels) = model.columns();
         let needed = Needed::Only([&numeric[..], &labels].concat());
-        let input = Input::read(&self.data, &ReadOptions { needed, labels, ..self.read.clone() })?;
+        let mut reading = self.read.options(needed, labels);
+        reading.keep_blank_rows = true;
+        let input = Input::read(&self.data, &reading)?;
         let rows = if self.exact { NewRows::Exact } else { NewRows::Noisy };
         let (predictions, seconds) = input.compute(|table, _| model.predict(table, rows));
         let predictions = predictions?;

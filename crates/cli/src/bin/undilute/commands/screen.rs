@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use undilute::{Impute, ScreenOptions, Statistic};
-use undilute_cli::read::ReadOptions;
 
+use super::reading::ReadArgs;
 use super::{Columns, choice};
-use crate::context::{Context, Input, check_distinct, write_whole};
+use crate::context::{Context, Input, check_outputs, write_whole};
 use crate::report;
 
 /// Rank columns by their dependence on a response that may be missing, even not at random
@@ -36,15 +36,15 @@ pub struct Args {
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
-    read: ReadOptions,
+    read: ReadArgs,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<String> {
         let Self { keep, statistic, impute, explain, ref columns, .. } = self;
-        check_distinct(&[Some(&self.data)], &[self.plot.as_deref()])?;
+        check_outputs(&[Some(&self.data)], &[self.plot.as_deref()])?;
         let needed = columns.needed(std::iter::empty(), <[String]>::to_vec);
-        let input = Input::read(&self.data, &ReadOptions { needed, ..self.read.clone() })?;
+        let input = Input::read(&self.data, &self.read.options(needed, Vec::new()))?;
         let (screened, seconds) = input.compute(|table, monitor| {
             let options = ScreenOptions {
                 predictors: columns.predictors(),

@@ -8,7 +8,6 @@ use rayon::prelude::*;
 use super::chunks::{Chunk, Chunks};
 use super::layout::Layout;
 use crate::read::ReadError;
-use crate::read::cell::is_missing;
 use crate::read::raw::{Lines, RawColumn, check_size};
 
 /// Few enough that the ends of a task's columns stay in cache from one row to the next.
@@ -22,8 +21,10 @@ pub fn read(
 ) -> Result<(Vec<RawColumn>, Lines), ReadError> {
     let mut columns = Vec::from_iter(layout.names.iter().cloned().map(RawColumn::new));
     let (mut lines, mut bytes_read, mut capacity) = (Vec::new(), 0, 0);
+    let mut rows = 0;
     let gather = |blocks: Vec<Block>| {
         for block in &blocks {
+            rows = block.last_written_row.map_or(rows, |last| lines.len() + last + 1);
             lines.extend(&block.lines);
             bytes_read += block.bytes;
         }
@@ -34,6 +35,8 @@ pub fn read(
         append(&mut columns, &blocks, capacity)
     };
     chunks.parse_all(first, |chunk| Block::parse(chunk, layout), gather)?;
+    // Empty lines are rows only if more of the table follows them.
+    columns.iter_mut().for_each(|column| column.numbers.truncate(rows));
     Ok((columns, Lines::OfRows(lines)))
 }
 
@@ -73,6 +76,8 @@ fn append(columns: &mut [RawColumn], blocks: &[Block], capacity: usize) -> Resul
 struct Block {
     bytes: usize,
     lines: Vec<usize>,
+    /// The last row that is not an empty line.
+    last_written_row: Option<usize>,
     /// Row after row, with NaN in the place of each word.
     numbers: Vec<f64>,
     /// Ordered by column, then row.
@@ -93,13 +98,16 @@ impl Block {
         layout.for_each_record(chunk, |record| {
             for (column, &verbatim) in layout.verbatim.iter().enumerate() {
                 let cell = record.cell(column);
-                let number = if verbatim { None } else { layout.notation.parse(cell) };
+                let number = layout.number(cell, verbatim);
                 block.numbers.push(number.unwrap_or(f64::NAN));
-                if number.is_none() && !is_missing(cell) {
+                if number.is_none() {
                     let span = block.text.len()..block.text.len() + cell.len();
                     block.text.push_str(cell);
                     block.words.push(Word { row: block.lines.len(), column, span });
                 }
+            }
+            if !record.is_empty_line {
+                block.last_written_row = Some(block.lines.len());
             }
             block.lines.push(record.line);
         })?;

@@ -1,34 +1,51 @@
 //! The reader, on files as people save them.
 
 mod binary;
+mod exports;
 mod fuzz;
 mod text;
 mod values;
+mod workbook;
 
 use std::io::Write;
 
-use clap::Parser;
 use flate2::write::GzEncoder;
 use undilute::Column;
-use undilute_cli::read::{Loaded, ReadError, ReadOptions, read_from};
+use undilute_io::{Loaded, ReadError, ReadOptions, read_from};
 
 /// The table that every spelling of the same three people must give.
 const PEOPLE: &str = "age: 31 45 58 | dose: 1.5 NaN -0.25 | city: 'Zürich' 'Bern' 'Bern'";
 const PEOPLE_CSV: &str = "age,dose,city\n31,1.5,Zürich\n45,,Bern\n58,-0.25,Bern\n";
 const WORKBOOK: &[u8] = include_bytes!("../fixtures/people.xlsx");
 
+/// The options that the command's arguments of the same names give.
 fn options(arguments: &str) -> ReadOptions {
-    #[derive(Parser)]
-    struct Command {
-        #[command(flatten)]
-        read: ReadOptions,
+    let (mut options, mut words) = (ReadOptions::default(), arguments.split_whitespace());
+    while let Some(name) = words.next() {
+        let mut value = || words.next().unwrap();
+        match name {
+            "--na" => options.na.push(value().parse().unwrap()),
+            "--not-na" => options.not_na.push(value().parse().unwrap()),
+            "--text" => options.text.push(value().into()),
+            "--sheet" => options.sheet = Some(value().into()),
+            "--encoding" => options.encoding = Some(value().into()),
+            "--separator" => options.separator = Some(value().parse().unwrap()),
+            "--quote" => options.quote = Some(value().parse().unwrap()),
+            "--decimal" => options.decimal = Some(value().parse().unwrap()),
+            "--header-line" => options.header_line = Some(value().parse().unwrap()),
+            "--data-line" => options.data_line = Some(value().parse().unwrap()),
+            "--transpose" => options.transpose = true,
+            "--no-header" => options.no_header = true,
+            "--keep-blank-rows" => options.keep_blank_rows = true,
+            _ => panic!("unknown option {name}"),
+        }
     }
-    Command::parse_from(["test"].into_iter().chain(arguments.split_whitespace())).read
+    options
 }
 
 /// One line for the table and one for each note, or the error.
 fn describe(outcome: Result<Loaded, ReadError>) -> String {
-    let Loaded { table, notes } = match outcome {
+    let Loaded { table, notes, .. } = match outcome {
         Ok(loaded) => loaded,
         Err(error) => return format!("error: {error}"),
     };

@@ -1,22 +1,18 @@
-//! Decides what each raw column holds, and checks it.
+//! Decides whether each raw column holds numbers or labels.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use rayon::prelude::*;
 use undilute::{Column, Labels, Table};
 
-use super::cell::{Notation, resembles_number};
-use super::raw::{Lines, RawColumn, RawTable, Words};
-use super::{ColumnValue, Loaded, Needed, ReadError, ReadOptions, sentinel};
+use super::cell::{Notation, UNCALCULATED, is_failed_formula, is_missing, resembles_number};
+use super::raw::{Doubts, Lines, RawColumn, RawTable, Words};
+use super::{ColumnValue, Loaded, Needed, Place, ReadError, ReadOptions};
 
-/// What pandas calls an index that it has read back from a file.
-const PANDAS_INDEX: &str = "Unnamed: 0";
 const TOTAL_LABELS: [&str; 4] = ["total", "totals", "grand total", "sum"];
-/// A wide file could otherwise give thousands.
-const MAX_COLUMN_NOTES: usize = 5;
 
 pub fn finish(raw: RawTable, options: &ReadOptions) -> Result<Loaded, ReadError> {
-    let RawTable { columns, lines, notation, mut notes } = raw;
+    let RawTable { columns, lines, notation, doubts, mut notes } = raw;
     if columns.first().is_none_or(|column| column.numbers.is_empty()) {
         return Err(ReadError::NoData);
     }
@@ -24,15 +20,15 @@ pub fn finish(raw: RawTable, options: &ReadOptions) -> Result<Loaded, ReadError>
     check_totals(&columns, &lines)?;
 
     let first_named = columns.iter().position(|column| !column.name.is_empty()).unwrap_or(0);
-    let judge = Judge::new(options, &lines, notation, first_named);
+    let judge = Judge::new(options, &lines, notation, &doubts, first_named);
     // Collected whole, so that the error reported is the leftmost at any thread count.
     let verdicts: Vec<_> =
         columns.into_par_iter().enumerate().map(|(at, raw)| judge.column(at, raw)).collect();
 
-    let (mut kept, mut column_notes, mut unneeded) = (Vec::new(), Vec::new(), HashSet::new());
+    let (mut kept, mut unneeded) = (Vec::new(), HashSet::new());
     for verdict in verdicts {
         let Verdict { name, column, note } = verdict.map_err(|error| *error)?;
-        column_notes.extend(note);
+        notes.extend(note);
         if judge.is_needed(&name) || unneeded.insert(name.clone()) {
             kept.extend(column.map(|column| (name, column)));
         }
@@ -40,9 +36,6 @@ pub fn finish(raw: RawTable, options: &ReadOptions) -> Result<Loaded, ReadError>
     if kept.is_empty() {
         return Err(ReadError::OnlyRowNames);
     }
-    let unsaid = column_notes.len().saturating_sub(MAX_COLUMN_NOTES);
-    notes.extend(column_notes.into_iter().take(MAX_COLUMN_NOTES));
-    notes.extend((unsaid > 0).then(|| format!("left out notes on {unsaid} more column(s)")));
     Ok(Loaded { table: Table::new(kept)?, notes })
 }
 
@@ -92,6 +85,7 @@ struct Judge<'a> {
     listed: HashSet<&'a str>,
     lines: &'a Lines,
     notation: Notation,
+    doubts: &'a Doubts,
     /// Unnamed columns before this one are row names.
     first_named: usize,
 }
@@ -101,6 +95,7 @@ impl<'a> Judge<'a> {
         options: &'a ReadOptions,
         lines: &'a Lines,
         notation: Notation,
+        doubts: &'a Doubts,
         first_named: usize,
     ) -> Self {
         let listed = match &options.needed {
@@ -109,7 +104,7 @@ impl<'a> Judge<'a> {
                 names.iter().map(String::as_str).collect()
             }
         };
-        Self { options, listed, lines, notation, first_named }
+        Self { options, listed, lines, notation, doubts, first_named }
     }
 
     fn is_needed(&self, name: &str) -> bool {
@@ -118,43 +113,75 @@ impl<'a> Judge<'a> {
 
     /// The error is boxed because a result is held for every column.
     fn column(&self, at: usize, mut raw: RawColumn) -> Result<Verdict, Box<ReadError>> {
-        let is_text = self.options.is_text(&raw.name);
-        if raw.name.is_empty() || (at == 0 && raw.name == PANDAS_INDEX && self.is_needed(&raw.name))
-        {
+        if raw.name.is_empty() {
             return Ok(self.unnamed(at, raw)?);
         }
+        let is_text = self.options.is_text(&raw.name);
         if is_text {
             spell_numbers(&mut raw);
         }
         let codes = ColumnValue::applying(&self.options.na, &raw.name);
-        let mut words = raw.words.take().unwrap_or_default();
-        words.remove(|word| codes.iter().any(|code| code.eq_ignore_ascii_case(word)));
+        let words = self.present_words(&mut raw, &codes);
+        self.check_formulas(at, &raw, &words)?;
 
-        if !is_text && (!mostly_labels(&words) || raw.has_numbers()) {
+        let column = if !is_text && (!mostly_labels(&words) || raw.has_numbers()) {
+            self.check_commas(at, &raw.name)?;
             self.parse_words(at, &mut raw, &words)?;
-            return Ok(self.numeric(at, raw, &self.numbers(&codes))?);
-        }
-        let RawColumn { name, numbers, .. } = raw;
-        let cells = words.by_row(numbers.len());
-        let present = cells.clone().flatten().count();
-        let names_rows = present == words.distinct().len() && present > (numbers.len() / 2).max(1);
-        Ok(if names_rows && !is_text && self.is_needed(&name) {
-            let note = format!("set aside column '{name}' as row names, as its labels all differ");
-            Verdict { name, column: None, note: Some(note) }
+            for code in self.numbers(&codes) {
+                raw.numbers.iter_mut().filter(|n| **n == code).for_each(|n| *n = f64::NAN);
+            }
+            self.check_finite(at, &raw)?;
+            Column::Numeric(raw.numbers.into())
         } else {
-            let labels = Labels::new(cells);
-            let note =
-                lookalikes(labels.levels()).filter(|_| self.is_needed(&name)).map(|(a, b)| {
-                    format!(
-                        "column '{name}' has both '{a}' and '{b}', which count as different labels"
-                    )
-                });
-            Verdict { name, column: Some(Column::Text(labels)), note }
-        })
+            Column::Text(Labels::new(words.by_row(raw.numbers.len())))
+        };
+        Ok(Verdict { name: raw.name, column: Some(column), note: None })
+    }
+
+    /// Takes a column's words, less those that mean missing.
+    fn present_words(&self, raw: &mut RawColumn, codes: &[&str]) -> Words {
+        let Some(mut words) = raw.words.take() else { return Words::default() };
+        // Letter case counts only where it has to, as for sodium's `Na` beside a missing `NA`.
+        let real = ColumnValue::applying(&self.options.not_na, &raw.name);
+        let (exact, loose): (Vec<_>, Vec<_>) = real.iter().partition(|real| words.contains(real));
+        let is_among =
+            |list: &[&str], word: &str| list.iter().any(|w| w.eq_ignore_ascii_case(word));
+        words.remove(|word| {
+            let is_real = exact.contains(&word) || is_among(&loose, word);
+            is_among(codes, word) || (is_missing(word) && !is_real)
+        });
+        *words
+    }
+
+    fn check_formulas(&self, at: usize, raw: &RawColumn, words: &Words) -> Result<(), ReadError> {
+        if !words.distinct().any(is_failed_formula) || !self.is_needed(&raw.name) {
+            return Ok(());
+        }
+        for (row, word) in words.by_row(raw.numbers.len()).enumerate() {
+            let Some(word) = word.filter(|word| is_failed_formula(word)) else { continue };
+            let (place, column) = (self.lines.place(row, at), raw.name.clone());
+            return Err(match word {
+                UNCALCULATED => ReadError::Uncalculated { place, column },
+                _ => ReadError::FormulaError { place, column, value: word.to_owned() },
+            });
+        }
+        Ok(())
+    }
+
+    fn check_commas(&self, at: usize, name: &str) -> Result<(), ReadError> {
+        match self.doubts.lists.get(&at).filter(|_| self.is_needed(name)).cloned() {
+            Some((line, value)) => Err(ReadError::ListOrNumber {
+                place: Place::Line(line),
+                column: name.into(),
+                value,
+            }),
+            None => Ok(()),
+        }
     }
 
     fn unnamed(&self, at: usize, raw: RawColumn) -> Result<Verdict, ReadError> {
-        let has_values = raw.words.is_some() || raw.has_numbers();
+        let has_words = |words: &Words| !words.distinct().all(is_missing);
+        let has_values = raw.words.as_deref().is_some_and(has_words) || raw.has_numbers();
         let leads = at == 0 || at < self.first_named;
         if has_values && !leads && self.is_needed("") {
             return Err(ReadError::Unnamed { position: at + 1 });
@@ -169,13 +196,20 @@ impl<'a> Judge<'a> {
         if words.distinct().len() == 0 {
             return Ok(());
         }
+        // A bare `--not-na NA` is for the columns of labels, and leaves it missing among numbers.
+        let is_named = |real: &ColumnValue| real.column.as_ref() == Some(&raw.name);
+        let has_real_labels =
+            self.options.not_na.iter().any(|real| is_named(real) && is_missing(&real.value));
         for (row, word) in words.by_row(raw.numbers.len()).enumerate() {
             let Some(word) = word else { continue };
-            match self.notation.parse(word) {
+            match self.notation.parse(word).filter(|_| !(has_real_labels && is_missing(word))) {
                 Some(number) => raw.numbers[row] = number,
                 None if self.is_needed(&raw.name) => {
                     let (place, column) = (self.lines.place(row, at), raw.name.clone());
-                    return Err(ReadError::StrayWord { place, column, value: word.to_owned() });
+                    let is_below = |&data: &usize| matches!(place, Place::Line(own) if own < data);
+                    let (value, data_line) =
+                        (word.to_owned(), self.doubts.data_line.filter(is_below));
+                    return Err(ReadError::StrayWord { place, column, value, data_line });
                 }
                 None => {}
             }
@@ -183,34 +217,14 @@ impl<'a> Judge<'a> {
         Ok(())
     }
 
-    fn numeric(&self, at: usize, raw: RawColumn, codes: &[f64]) -> Result<Verdict, ReadError> {
-        let RawColumn { name, mut numbers, .. } = raw;
-        for code in codes {
-            numbers.iter_mut().filter(|number| *number == code).for_each(|n| *n = f64::NAN);
+    fn check_finite(&self, at: usize, raw: &RawColumn) -> Result<(), ReadError> {
+        match raw.numbers.iter().position(|number| number.is_infinite()) {
+            Some(row) if self.is_needed(&raw.name) => {
+                let (place, column) = (self.lines.place(row, at), raw.name.clone());
+                Err(ReadError::Infinite { place, column, value: raw.numbers[row] })
+            }
+            _ => Ok(()),
         }
-        let note = if self.is_needed(&name) { self.check(at, &name, &numbers)? } else { None };
-        Ok(Verdict { name, column: Some(Column::Numeric(numbers.into())), note })
-    }
-
-    /// Refuses infinities and repeated suspects. A lone suspect may be an outlier: it gets a note.
-    fn check(&self, at: usize, name: &str, numbers: &[f64]) -> Result<Option<String>, ReadError> {
-        if let Some(row) = numbers.iter().position(|number| number.is_infinite()) {
-            let place = self.lines.place(row, at);
-            return Err(ReadError::Infinite { place, column: name.into(), value: numbers[row] });
-        }
-        let real = self.numbers(&ColumnValue::applying(&self.options.not_na, name));
-        let Some(sentinel::Suspect { value, first_row, count }) = sentinel::find(numbers, &real)
-        else {
-            return Ok(None);
-        };
-        let place = self.lines.place(first_row, at);
-        if count > 1 {
-            return Err(ReadError::SuspiciousCode { place, column: name.into(), value, count });
-        }
-        Ok(Some(format!(
-            "{place}: kept {value} in column '{name}', far from its other values; give \
-             --na '{name}={value}' if it means missing"
-        )))
     }
 
     /// The numbers among an option's values, written as in the file or as in our messages.
@@ -222,15 +236,9 @@ impl<'a> Judge<'a> {
 
 /// Counts distinct words, so that a common `<0.1` or `refused` does not make numbers into labels.
 fn mostly_labels(words: &Words) -> bool {
-    let labels = words.distinct().filter(|word| !resembles_number(word)).count();
+    let labels =
+        words.distinct().filter(|word| is_missing(word) || !resembles_number(word)).count();
     2 * labels > words.distinct().len()
-}
-
-/// Two labels that differ only in case or a final stop: a slip, or genotypes such as `Aa` and `aa`.
-fn lookalikes(levels: &[String]) -> Option<(&String, &String)> {
-    let mut seen = HashMap::new();
-    let plain = |label: &str| label.trim_end_matches('.').to_lowercase();
-    levels.iter().find_map(|label| Some((seen.insert(plain(label), label)?, label)))
 }
 
 /// Gives an array's numbers a spelling. Text files keep their own, such as `007`.

@@ -1,17 +1,19 @@
 //! The one reader of data files: delimited text, Excel workbooks and NumPy arrays.
 //!
 //! A file's first bytes pick its format. Each format fills the same raw columns, and one last
-//! step decides what they hold, so missing codes and checks work alike everywhere.
+//! step decides what they hold, so missing values work alike everywhere.
 
 mod cell;
 mod columns;
 mod error;
+#[cfg(feature = "npy")]
 mod npy;
 mod options;
 mod raw;
-mod sentinel;
+#[cfg(feature = "xlsx")]
 mod sheet;
 mod source;
+#[cfg(feature = "text")]
 mod text;
 
 use std::fs::File;
@@ -21,11 +23,12 @@ use std::path::Path;
 use undilute::Table;
 
 pub use error::{Place, ReadError};
-pub use options::{ColumnValue, Decimal, Needed, ReadOptions, Separator};
+pub use options::{ColumnValue, Decimal, Needed, Quote, ReadOptions, Separator};
 use source::{Format, Source};
 
 /// A table, and what its reader should be told about how it was read.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Loaded {
     /// The data, with NaN for a missing number.
     pub table: Table<'static>,
@@ -40,11 +43,13 @@ pub struct Loaded {
 /// A file that is unreadable, malformed or ambiguous gives a [`ReadError`] that names the cause.
 ///
 /// ```
-/// use undilute_cli::read::{ReadOptions, read_table};
+/// # #[cfg(feature = "xlsx")] {
+/// use undilute_io::{ReadOptions, read_table};
 ///
 /// let loaded = read_table("tests/fixtures/people.xlsx".as_ref(), &ReadOptions::default())?;
 /// assert_eq!(loaded.table.names(), ["age", "dose", "city"]);
-/// # Ok::<(), undilute_cli::read::ReadError>(())
+/// # }
+/// # Ok::<(), undilute_io::ReadError>(())
 /// ```
 pub fn read_table(path: &Path, options: &ReadOptions) -> Result<Loaded, ReadError> {
     if path == Path::new("-") {
@@ -63,27 +68,25 @@ pub fn read_table(path: &Path, options: &ReadOptions) -> Result<Loaded, ReadErro
 /// # Errors
 ///
 /// As for [`read_table`].
-///
-/// ```
-/// use undilute::Column;
-/// use undilute_cli::read::{ReadOptions, read_from};
-///
-/// let file = "name;dose\nAnn;1,5\nBo;2,25\n";
-/// let loaded = read_from(file.as_bytes(), &ReadOptions::default())?;
-/// assert_eq!(loaded.table.columns(), [Column::Numeric(vec![1.5, 2.25].into())]);
-/// assert!(loaded.notes.iter().any(|note| note.contains("'name' as row names")));
-/// # Ok::<(), undilute_cli::read::ReadError>(())
-/// ```
 pub fn read_from(bytes: impl Read + Send, options: &ReadOptions) -> Result<Loaded, ReadError> {
     read_source(Source::new(bytes, None)?, options)
 }
 
 fn read_source(source: Source, options: &ReadOptions) -> Result<Loaded, ReadError> {
     let raw = match source.format() {
-        Format::Workbook => sheet::read(source, options),
-        _ if options.sheet.is_some() => Err(ReadError::NotAWorkbook),
-        Format::Array => npy::read(source, options),
-        Format::Text => text::read(source, options),
+        Format::Text | Format::Array if options.sheet.is_some() => Err(ReadError::NotAWorkbook),
+        Format::Text => cfg_select! {
+            feature = "text" => text::read(source, options),
+            _ => Err(ReadError::FormatDisabled { feature: "text" }),
+        },
+        Format::Workbook => cfg_select! {
+            feature = "xlsx" => sheet::read(source, options),
+            _ => Err(ReadError::FormatDisabled { feature: "xlsx" }),
+        },
+        Format::Array => cfg_select! {
+            feature = "npy" => npy::read(source, options),
+            _ => Err(ReadError::FormatDisabled { feature: "npy" }),
+        },
     };
     columns::finish(raw?, options)
 }

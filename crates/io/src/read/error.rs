@@ -34,22 +34,40 @@ pub enum ReadError {
     Empty,
     #[error("the file has names but no data")]
     NoData,
-    #[error("the file holds only row names; give --separator if that was misjudged, or --text")]
+    #[error("the file holds only row names; give --separator if that was misjudged")]
     OnlyRowNames,
-    #[error("the file is not text, an .xlsx workbook or an .npy array; save it as one of those")]
+    #[error(
+        "the file is not text, an .xlsx workbook or an .npy array; save it as one of those, or \
+         give --encoding if it is UTF-16 text"
+    )]
     UnknownFormat,
+    #[error("the file needs the '{feature}' feature of undilute-io, which this program lacks")]
+    FormatDisabled { feature: &'static str },
     #[error("the file has more than {limit} {what}, which is the limit")]
     TooLarge { what: &'static str, limit: u64 },
     #[error("there is not enough memory for a table of this size")]
     OutOfMemory,
 
-    #[error("line {line} is not UTF-8 like the start of the file; save the file as UTF-8")]
-    Encoding { line: usize },
-    #[error("the quote that opens on line {line} is never closed")]
+    #[error("line {line} is not {encoding}; give the file's --encoding, such as windows-1252")]
+    Encoding { line: usize, encoding: &'static str },
+    #[error(
+        "--encoding '{name}' is not known; some that are: utf-8, utf-16le, windows-1250, latin1, \
+         macintosh, shift_jis, gbk, big5, euc-kr"
+    )]
+    UnknownEncoding { name: String },
+    #[error(
+        "a quote on line {line} closes on line {last}, which makes those lines one row; give \
+         --quote none if quotes are part of the text, or --quote double if it is one row"
+    )]
+    StrayQuote { line: usize, last: usize },
+    #[error(
+        "the quote that opens on line {line} is never closed; give --quote none if quotes are \
+         part of the text"
+    )]
     UnclosedQuote { line: usize },
     #[error(
         "line {line} has {found} field(s), but {expected} are expected; mend it, or give \
-         --separator or --header-line if those were misjudged"
+         --separator, --header-line or --data-line if those were misjudged"
     )]
     Ragged { line: usize, found: usize, expected: usize },
     #[error(
@@ -72,22 +90,31 @@ pub enum ReadError {
     #[error("{option} names the column '{name}', which the file does not have")]
     UnknownColumn { option: &'static str, name: String, columns: Vec<String> },
     #[error(
-        "{place}: '{}' in column '{column}' is not a number; {}give --na '{column}={0}' if it \
+        "{place}: '{}' in column '{column}' is not a number; {}{}give --na '{column}={0}' if it \
          means missing, or --text '{column}' if the column holds labels",
-        .value.escape_debug(), decimal_hint(.value)
+        .value.escape_debug(), heading_hint(*.data_line), decimal_hint(.value)
     )]
-    StrayWord { place: Place, column: String, value: String },
+    StrayWord { place: Place, column: String, value: String, data_line: Option<usize> },
+    #[error(
+        "{place}: '{value}' in column '{column}' may be a list of choices or a number; give \
+         --text '{column}' to read labels, or --decimal comma to read numbers"
+    )]
+    ListOrNumber { place: Place, column: String, value: String },
+    #[error(
+        "{place}: '{value}' in column '{column}' is a formula that failed; mend it, or give \
+         --na '{column}={value}' to read it as missing"
+    )]
+    FormulaError { place: Place, column: String, value: String },
+    #[error(
+        "{place}: column '{column}' has a formula that was never calculated; open the workbook \
+         in Excel, recalculate it and save it"
+    )]
+    Uncalculated { place: Place, column: String },
     #[error(
         "{place}: column '{column}' holds {value}; give --na '{column}={value}' to read that as \
          missing"
     )]
     Infinite { place: Place, column: String, value: f64 },
-    #[error(
-        "{place}: column '{column}' holds {value} ({count} times), far from its other values; \
-         give --na '{column}={value}' if it means missing, or --not-na '{column}={value}' if it \
-         is real"
-    )]
-    SuspiciousCode { place: Place, column: String, value: f64, count: usize },
     #[error("{place}: the row '{label}' is the sum of those above it; remove it")]
     Totals { place: Place, label: String },
     #[error(transparent)]
@@ -99,6 +126,11 @@ impl From<io::Error> for ReadError {
     fn from(cause: io::Error) -> Self {
         Self::Io(cause)
     }
+}
+
+fn heading_hint(data_line: Option<usize>) -> String {
+    let hint = |line| format!("give --data-line {line} if the lines above that are headings; or ");
+    data_line.map(hint).unwrap_or_default()
 }
 
 fn decimal_hint(value: &str) -> &'static str {

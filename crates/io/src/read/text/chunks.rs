@@ -7,25 +7,39 @@ use memchr::{memchr, memchr_iter, memrchr};
 use rayon::prelude::*;
 
 use crate::read::raw::check_limit;
-use crate::read::{ReadError, Separator};
+use crate::read::{Quote, ReadError, Separator};
 
 /// Small enough that a chunk and its numbers stay in cache.
 const CHUNK_BYTES: usize = 256 << 10;
 const BATCH_BYTES: usize = 16 << 20;
 const MAX_LINE_BYTES: u64 = 500_000_000;
 
+/// How fields are marked off.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    pub separator: Separator,
+    /// As stated, if it was.
+    pub quote: Option<Quote>,
+}
+
+impl Dialect {
+    pub fn has_quotes(self) -> bool {
+        self.quote != Some(Quote::None)
+    }
+}
+
 /// Some whole records.
 pub struct Chunk {
     pub bytes: Vec<u8>,
     pub first_line: usize,
-    pub separator: Separator,
+    pub dialect: Dialect,
     /// The byte by which lines are counted.
     pub newline: u8,
 }
 
 pub struct Chunks<R> {
     text: R,
-    separator: Separator,
+    dialect: Dialect,
     /// The start of a record that the last chunk did not finish.
     carried: Vec<u8>,
     line: usize,
@@ -33,8 +47,8 @@ pub struct Chunks<R> {
 }
 
 impl<R: Read + Send> Chunks<R> {
-    pub fn new(text: R, separator: Separator) -> Self {
-        Self { text, separator, carried: Vec::new(), line: 1, ended: false }
+    pub fn new(text: R, dialect: Dialect, first_line: usize) -> Self {
+        Self { text, dialect, carried: Vec::new(), line: first_line, ended: false }
     }
 
     /// The next chunks to be parsed side by side; none at the end of the text.
@@ -80,7 +94,7 @@ impl<R: Read + Send> Chunks<R> {
 
             let newline = if memchr(b'\n', &bytes).is_some() { b'\n' } else { b'\r' };
             let lines_in = |bytes: &[u8]| memchr_iter(newline, bytes).count();
-            let scan = Scan::new(&bytes, self.separator as u8, newline);
+            let scan = Scan::new(&bytes, self.dialect, newline);
             let end = match scan.open_quote {
                 Some(at) if self.ended => {
                     return Err(ReadError::UnclosedQuote {
@@ -95,7 +109,7 @@ impl<R: Read + Send> Chunks<R> {
                 self.carried = bytes.split_off(end);
                 let first_line = self.line;
                 self.line += lines_in(&bytes);
-                return Ok(Chunk { bytes, first_line, separator: self.separator, newline });
+                return Ok(Chunk { bytes, first_line, dialect: self.dialect, newline });
             }
             check_limit(bytes.len() as u64, MAX_LINE_BYTES, "bytes in one line or quoted field")?;
         }
@@ -109,10 +123,11 @@ struct Scan {
 }
 
 impl Scan {
-    fn new(bytes: &[u8], separator: u8, newline: u8) -> Self {
+    fn new(bytes: &[u8], dialect: Dialect, newline: u8) -> Self {
+        let separator = dialect.separator as u8;
         let line_end = |from, to| memrchr(newline, &bytes[from..to]).map(|at| from + at + 1);
         let (mut last_record_end, mut open_quote, mut unquoted_from) = (None, None, 0);
-        for at in memchr_iter(b'"', bytes) {
+        for at in memchr_iter(b'"', bytes).take_while(|_| dialect.has_quotes()) {
             if open_quote.take().is_some() {
                 unquoted_from = at + 1;
             // A quote opens a field, or reopens it if doubled. Elsewhere, as in 5'10", it is text.

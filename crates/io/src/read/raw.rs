@@ -1,5 +1,7 @@
 //! Columns as a file has them, before it is decided what they hold.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 
 use super::cell::Notation;
@@ -21,7 +23,17 @@ pub struct RawTable {
     pub columns: Vec<RawColumn>,
     pub lines: Lines,
     pub notation: Notation,
+    pub doubts: Doubts,
     pub notes: Vec<String>,
+}
+
+/// What the first records leave open. It matters only in a column that is needed as numbers.
+#[derive(Default)]
+pub struct Doubts {
+    /// The columns whose commas may separate choices, each with a line and its cell.
+    pub lists: BTreeMap<usize, (usize, String)>,
+    /// Where the data start if the rows of words above this line are headings.
+    pub data_line: Option<usize>,
 }
 
 /// Where in the file each value came from.
@@ -88,6 +100,10 @@ pub struct Words {
 impl Words {
     pub fn remove(&mut self, unwanted: impl Fn(&str) -> bool) {
         self.ids.retain(|word, _| !unwanted(word));
+    }
+
+    pub fn contains(&self, word: &str) -> bool {
+        self.ids.contains_key(word)
     }
 
     /// The distinct words, in no particular order.

@@ -5,11 +5,11 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use undilute::Column;
-use undilute_cli::read::read_from;
+use undilute_io::read_from;
 
 use crate::{PEOPLE_CSV, WORKBOOK, gzip, npy, options};
 
-const ARGUMENTS: [&str; 7] = [
+const ARGUMENTS: [&str; 10] = [
     "",
     "--transpose",
     "--no-header",
@@ -17,13 +17,16 @@ const ARGUMENTS: [&str; 7] = [
     "--separator space --decimal comma",
     "--header-line 2 --na 1",
     "--text a",
+    "--keep-blank-rows --not-na NA",
+    "--quote none --data-line 3",
+    "--transpose --not-na a=NA --data-line 2",
 ];
 
 /// Text made of the pieces that the reader treats specially.
 fn table_like() -> impl Strategy<Value = Vec<u8>> {
     let pieces = vec![
         ",", ",", ";", " ", "\t", "\n", "\n", "\r", "\"", ".", "1", "25", "-9999", "1e999", "a",
-        "é", "NA", "Total", "\u{feff}",
+        "é", "NA", "Total", "# ", "!Series_", "1,2", "\u{feff}",
     ];
     vec(select(pieces), 0..40).prop_map(|pieces| pieces.concat().into_bytes())
 }

@@ -3,65 +3,56 @@
 use std::convert::Infallible;
 use std::str::FromStr;
 
+use strum::{EnumString, VariantArray};
+
 /// How to read a file. The default detects everything and checks every column.
 ///
 /// ```
-/// use undilute_cli::read::{Needed, ReadOptions, read_from};
+/// use undilute_io::{Needed, ReadOptions};
 ///
-/// let options = ReadOptions {
-///     na: vec!["age=-9999".parse()?],
-///     needed: Needed::AllBut(vec!["batch".into()]),
-///     ..ReadOptions::default()
-/// };
-/// let loaded = read_from("age,batch\n31,1\n-9999,2\n58,lost\n".as_bytes(), &options)?;
-/// assert_eq!(loaded.table.rows(), 3);
+/// let mut options = ReadOptions::default();
+/// options.na = vec!["age=-9999".parse()?];
+/// options.needed = Needed::AllBut(vec!["batch".into()]);
+/// # #[cfg(feature = "text")] {
+/// let file = "age,batch\n31,1\n-9999,2\n58,lost\n";
+/// assert_eq!(undilute_io::read_from(file.as_bytes(), &options)?.table.rows(), 3);
+/// # }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Debug, Clone, Default, PartialEq, clap::Args)]
-#[command(about = None, long_about = None, next_help_heading = "Reading the file")]
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct ReadOptions {
-    /// A further code or label for a missing value, such as -9999; repeatable
-    #[arg(long, value_name = "[COL=]VALUE", allow_hyphen_values = true)]
+    /// Further codes or labels for a missing value.
     pub na: Vec<ColumnValue>,
-
-    /// A number that looks like a missing-value code but is a real value; repeatable
-    #[arg(long, value_name = "[COL=]VALUE", allow_hyphen_values = true)]
+    /// Spellings of "missing", such as `NA`, that are real labels. Other values have no effect.
     pub not_na: Vec<ColumnValue>,
-
-    /// Columns to read as labels, even if they hold numbers or never repeat
-    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    /// Columns to read as labels, even if they hold numbers.
     pub text: Vec<String>,
-
-    /// The file has one variable in each row, with its name first
-    #[arg(long)]
+    /// Whether the file has one variable in each row, with its name first.
     pub transpose: bool,
-
-    /// The sheet of an Excel workbook (default: the first with content)
-    #[arg(long, value_name = "NAME")]
+    /// The sheet of a workbook; by default, the first visible one with content.
     pub sheet: Option<String>,
-
-    /// What separates the fields (default: detected)
-    #[arg(long)]
+    /// A label from the WHATWG Encoding Standard, such as `shift_jis`. A byte-order mark overrides
+    /// it. By default, UTF-8 if the text is valid as that, else Windows-1252.
+    pub encoding: Option<String>,
+    /// What separates the fields; by default, detected.
     pub separator: Option<Separator>,
-
-    /// The decimal mark (default: detected); the other mark may then group thousands
-    #[arg(long)]
+    /// What encloses a field; by default, double quotes, unless they seem to swallow rows.
+    pub quote: Option<Quote>,
+    /// The decimal mark; by default, detected. If it is given, the other may group thousands.
     pub decimal: Option<Decimal>,
-
-    /// The line of the column names; those above are skipped (default: detected)
-    #[arg(long, value_name = "LINE")]
+    /// The line of the column names, from 1; by default, detected.
     pub header_line: Option<usize>,
-
-    /// The file has no names; call its columns 0, 1, ...
-    #[arg(long, conflicts_with = "header_line")]
+    /// The first line of data, from 1; by default, the one below the names.
+    pub data_line: Option<usize>,
+    /// Whether the file has no names, so that its columns are called `0`, `1`, ….
     pub no_header: bool,
-
+    /// Whether a blank row inside the table is a row of missing values, so that results line up
+    /// with the file. Empty lines after the table are never rows.
+    pub keep_blank_rows: bool,
     /// The columns that the caller will use.
-    #[arg(skip)]
     pub needed: Needed,
-
     /// Columns that the caller knows to be labels. Unlike those in `text`, they may be absent.
-    #[arg(skip)]
     pub labels: Vec<String>,
 }
 
@@ -121,28 +112,40 @@ impl FromStr for ColumnValue {
 }
 
 /// What separates the fields of a line.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 #[repr(u8)]
-#[allow(missing_docs, reason = "the names say it all, and comments would lengthen --help")]
+#[non_exhaustive]
 pub enum Separator {
-    #[value(alias = ",")]
+    /// `,`
     Comma = b',',
-    #[value(alias = ";")]
+    /// `;`
     Semicolon = b';',
-    #[value(aliases = ["\t", "\\t"])]
+    /// A tab.
     Tab = b'\t',
-    #[value(alias = " ")]
+    /// A run of spaces.
     Space = b' ',
-    #[value(alias = "|")]
+    /// `|`
     Bar = b'|',
 }
 
+/// What encloses a field that holds separators or line breaks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Quote {
+    /// `"`, whatever lies between a pair of them.
+    Double,
+    /// Nothing: a quote is a character like any other.
+    None,
+}
+
 /// The mark between a number's whole and fractional parts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-#[allow(missing_docs, reason = "the names say it all, and comments would lengthen --help")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum Decimal {
-    #[value(alias = ".")]
+    /// As in `1.5`.
     Point,
-    #[value(alias = ",")]
+    /// As in `1,5`.
     Comma,
 }

@@ -40,16 +40,21 @@ fn column(record: &Record, layout: &Layout, options: &ReadOptions) -> RawColumn 
     let name = if options.no_header { "" } else { record.cell(0) };
     let cells = (usize::from(!options.no_header)..layout.names.len()).map(|at| record.cell(at));
     let mut column = RawColumn::new(name.to_owned());
+    // One word that is not a spelling of "missing" means that every cell's text may be needed.
     let mut verbatim = options.is_text(name);
+    let mut has_words = verbatim;
     column.numbers.extend(cells.clone().map(|cell| {
-        let number = layout.notation.parse(cell);
-        verbatim |= number.is_none();
-        number.unwrap_or(f64::NAN)
+        layout.number(cell, false).unwrap_or_else(|| {
+            (has_words, verbatim) = (true, verbatim || !is_missing(cell));
+            f64::NAN
+        })
     }));
-    if verbatim {
-        column.numbers.fill(f64::NAN);
-        for (row, cell) in cells.enumerate().filter(|(_, cell)| !is_missing(cell)) {
-            column.push_word(row, cell);
+    if has_words {
+        for (row, cell) in cells.enumerate() {
+            if layout.number(cell, verbatim).is_none() {
+                column.numbers[row] = f64::NAN;
+                column.push_word(row, cell);
+            }
         }
     }
     column

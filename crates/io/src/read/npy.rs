@@ -7,7 +7,7 @@ use npyz::{DType, Deserialize, NpyHeader, Order, TypeRead};
 use rayon::prelude::*;
 
 use super::cell::Notation;
-use super::raw::{Lines, RawColumn, RawTable, check_size};
+use super::raw::{Doubts, Lines, RawColumn, RawTable, check_size};
 use super::source::Source;
 use super::{ReadError, ReadOptions};
 
@@ -35,7 +35,8 @@ pub fn read(source: Source, options: &ReadOptions) -> Result<RawTable, ReadError
         .or_else(|| array.read_as::<u8>(f64::from))
         .or_else(|| array.read_as::<bool>(f64::from))
         .ok_or_else(not_numbers)??;
-    Ok(RawTable { columns, lines: Lines::None, notation: Notation::POINT, notes: Vec::new() })
+    let (doubts, notes) = (Doubts::default(), Vec::new());
+    Ok(RawTable { columns, lines: Lines::None, notation: Notation::POINT, doubts, notes })
 }
 
 fn invalid(reason: impl ToString) -> ReadError {

@@ -9,6 +9,17 @@ pub fn is_missing(cell: &str) -> bool {
     MISSING.iter().any(|code| cell.eq_ignore_ascii_case(code))
 }
 
+/// What a spreadsheet shows for a formula that failed. `#N/A` means missing.
+const FORMULA_ERRORS: [&str; 8] =
+    ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"];
+/// Stands in a sheet's text for a formula whose result the workbook does not hold.
+pub const UNCALCULATED: &str = "#UNCALCULATED!";
+
+/// Whether a cell is a formula with no result.
+pub fn is_failed_formula(cell: &str) -> bool {
+    cell == UNCALCULATED || FORMULA_ERRORS.contains(&cell)
+}
+
 /// Whether a cell is a number, perhaps dressed up as in `12%`, `$1,200` or `<0.5`.
 pub fn resembles_number(cell: &str) -> bool {
     let dressing = |c: char| c.is_whitespace() || "+-−<>%$€£¥()".contains(c);

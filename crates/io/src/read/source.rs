@@ -40,6 +40,11 @@ impl<'a> Source<'a> {
         Ok(Self { head, rest, length })
     }
 
+    /// Whether the head is all that there is.
+    pub fn is_whole(&self) -> bool {
+        (self.head.len() as u64) < HEAD_BYTES
+    }
+
     pub fn format(&self) -> Format {
         match self.head.as_slice() {
             [b'P', b'K', 3, 4, ..] => Format::Workbook,

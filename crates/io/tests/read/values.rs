@@ -1,8 +1,8 @@
-//! Missing values, stray words and suspicious codes.
+//! Missing values, and words among numbers.
 
-use undilute_cli::read::{Needed, ReadOptions};
+use undilute_io::Needed;
 
-use crate::{check, check_with};
+use crate::{check, check_with, options};
 
 /// A file of one column, `x`.
 fn column(cells: &str) -> String {
@@ -40,7 +40,7 @@ fn a_word_among_numbers_is_an_error() {
         ("1 1e999", "", "error: line 3: column 'x' holds inf"),
         ("1 2 X 2", "--text x", "x: '1' '2' 'X' '2'"),
         ("a b 007 a", "", "x: 'a' 'b' '007' 'a'"),
-        ("yes Yes yes", "", "x: 'yes' 'Yes' 'yes'\ncolumn 'x' has both 'Yes' and 'yes'"),
+        ("yes Yes yes", "", "x: 'yes' 'Yes' 'yes'"),
         ("TRUE FALSE TRUE", "", "x: 'TRUE' 'FALSE' 'TRUE'"),
     ]);
 }
@@ -59,33 +59,23 @@ fn thousands_are_not_guessed() {
 }
 
 #[test]
-fn a_repeated_code_far_from_the_rest_is_ambiguous() {
-    let ages = "31 -9999 58 -9999";
+fn a_spelling_of_missing_may_be_a_label() {
     check_columns([
-        (ages, "", "error: line 3: column 'x' holds -9999 (2 times)"),
-        (ages, "--na x=-9999", "x: 31 NaN 58 NaN"),
-        (ages, "--not-na -9999", "x: 31 -9999 58 -9999"),
-        ("0 300 1320 7777 7777 9999", "", "error: line 5: column 'x' holds 7777"),
-        ("1 2 5 99 99", "", "error: line 5: column 'x' holds 99"),
-        ("0 900 85000 -999 -999", "", "error: line 5: column 'x' holds -999"),
-        ("1.5 2.5 4 -32768 -32768", "", "error: line 5: column 'x' holds -32768"),
-        ("31 -9999 58", "", "x: 31 -9999 58\nline 3: kept -9999 in column 'x'"),
+        ("EU NA N/A", "--not-na x=NA", "x: 'EU' 'NA' _"),
+        ("K Na NA", "--not-na x=Na", "x: 'K' 'Na' _"),
+        ("EU NA", "--not-na x=na", "x: 'EU' 'NA'"),
+        ("Nan null . Bo", "--not-na Nan --not-na null --not-na .", "x: 'Nan' 'null' '.' 'Bo'"),
+        ("NA NA", "--not-na NA", "x: 'NA' 'NA'"),
+        ("1 NA 2", "--not-na x=NA", "error: line 3: 'NA' in column 'x' is not a number"),
+        ("1 NA 2", "--not-na x=NA --text x", "x: '1' 'NA' '2'"),
+        ("1 NA -9999", "--not-na x=-9999", "x: 1 NaN -9999"),
     ]);
-}
-
-#[test]
-fn ordinary_columns_raise_no_alarm() {
-    let columns = [
-        "0 0 0 0 0 1 1",
-        "0 0 0 0 99 99",
-        "0 0 0 1000 1001 1002 1002",
-        "0 0 0 1 1 2 3 250 250",
-        "0 1 4 30 60 99 99",
-        "70 75 77 88 99 99",
-        "-9 -9 -4 0 3",
-        "0 0.0001 1 1",
-    ];
-    check(columns.map(|cells| (column(cells), "", format!("x: {cells}"))));
+    let (file, turned) = ("x,a,b,\n1,NA,NA,\nNA,EU,EU,\n", "x,1,NA\na,NA,EU\nb,NA,EU\n");
+    check([
+        (file, "--not-na a=NA", "x: 1 NaN | a: 'NA' 'EU' | b: _ 'EU'"),
+        (file, "--not-na NA", "x: 1 NaN | a: 'NA' 'EU' | b: 'NA' 'EU'"),
+        (turned, "--not-na a=NA --transpose", "x: 1 NaN | a: 'NA' 'EU' | b: _ 'EU'"),
+    ]);
 }
 
 #[test]
@@ -93,16 +83,18 @@ fn columns_that_are_not_needed_stop_nothing() {
     let file = "x,id,a,b,b\n1,p,1,1,0\n2,q,oops,2,0\n3,r,3,-9999,0\n4,s,inf,-9999,0\n";
     let expected = "x: 1 2 3 4 | id: 'p' 'q' 'r' 's' | a: 1 NaN 3 inf | b: 1 2 -9999 -9999";
     let names = |names: &str| names.split(' ').map(String::from).collect();
+    let mut options = options("");
     for needed in [Needed::Only(names("x absent")), Needed::AllBut(names("id a b"))] {
-        check_with(file, &ReadOptions { needed, ..ReadOptions::default() }, expected);
+        options.needed = needed;
+        check_with(file, &options, expected);
     }
-    let options = ReadOptions { needed: Needed::Only(names("a")), ..ReadOptions::default() };
+    options.needed = Needed::Only(names("a"));
     check_with(file, &options, "error: line 3: 'oops' in column 'a'");
 }
 
 #[test]
 fn known_labels_stay_text() {
-    let labels = ["id", "site", "absent"].map(String::from).into();
-    let options = ReadOptions { labels, ..ReadOptions::default() };
+    let mut options = options("");
+    options.labels = ["id", "site", "absent"].map(String::from).into();
     check_with("id,site\np,01\nq,2\n", &options, "id: 'p' 'q' | site: '01' '2'");
 }
