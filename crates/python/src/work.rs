@@ -63,9 +63,17 @@ fn pool(_: Python) -> PyResult<&'static ThreadPool> {
         return Ok(pool);
     }
     let pool = ThreadPoolBuilder::new()
+        .num_threads(thread_limit().unwrap_or(0))
         .build()
         .map_err(|error| PyRuntimeError::new_err(format!("cannot start threads: {error}")))?;
     Ok(owned.insert((process, Box::leak(Box::new(pool)))).1)
+}
+
+/// The number of threads that the environment asks for. joblib shares the cores among its workers
+/// through OpenMP's variable, which may list a number for each depth of nesting.
+fn thread_limit() -> Option<usize> {
+    let read = |name| std::env::var(name).ok()?.split(',').next()?.trim().parse().ok();
+    ["RAYON_NUM_THREADS", "OMP_NUM_THREADS"].into_iter().find_map(read)
 }
 
 fn internal_error(panic: Box<dyn Any + Send>) -> PyErr {

@@ -1,7 +1,10 @@
 """A fit shares the process with signals, threads and forks."""
 
 import multiprocessing
+import os
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -53,3 +56,34 @@ def test_a_forked_child_can_fit(xy):
     expected = coefficients(xy)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert_array_equal(pool.apply_async(coefficients, [xy]).get(timeout=120), expected)
+
+
+COUNT_THREADS = """
+import os, joblib, numpy as np, undilute
+
+def started():
+    X = np.random.default_rng(0).normal(size=(20, 3))
+    before = len(os.listdir("/proc/self/task"))
+    undilute.path(X[:, 1:], X[:, 0])
+    return len(os.listdir("/proc/self/task")) - before
+
+def in_workers(**config):
+    with joblib.parallel_config("loky", **config):
+        return max(joblib.Parallel()(joblib.delayed(started)() for _ in range(2)))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads through /proc")
+@pytest.mark.parametrize(
+    ("variables", "call", "threads"),
+    [
+        ({}, "in_workers(n_jobs=-1)", 1),
+        ({}, "in_workers(n_jobs=2, inner_max_num_threads=3)", 3),
+        ({"RAYON_NUM_THREADS": "5"}, "in_workers(n_jobs=2)", 5),
+        ({"OMP_NUM_THREADS": "3,1"}, "started()", 3),
+    ],
+)
+def test_limits_on_threads(variables, call, threads):
+    others = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
+    program = [sys.executable, "-c", f"{COUNT_THREADS}\nprint({call})"]
+    assert int(subprocess.check_output(program, env=others | variables)) == threads
