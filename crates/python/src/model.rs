@@ -46,6 +46,11 @@ impl Model {
         self.0.group()
     }
 
+    /// The columns that predictions read as numbers, and those that they read as labels.
+    fn columns(&self) -> (Vec<String>, Vec<String>) {
+        self.0.columns()
+    }
+
     fn coefficients(&self) -> (f64, Vec<(String, f64)>) {
         self.0.coefficients(NewRows::Exact)
     }

@@ -1,5 +1,7 @@
 //! Python's arrays as a table that borrows them.
 
+use std::collections::HashMap;
+
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use undilute::{Column, Labels, Table};
@@ -18,7 +20,8 @@ enum Block<'py> {
         PyReadonlyArray1<'py, u32>,
         PyReadonlyArray1<'py, f64>,
     ),
-    Labels(Vec<Option<String>>),
+    /// The labels in order, and each row's position among them, which is negative for a blank.
+    Labels(Vec<String>, PyReadonlyArray1<'py, isize>),
 }
 
 impl Block<'_> {
@@ -39,8 +42,9 @@ impl Block<'_> {
                 let columns: Option<_> = starts.as_slice()?.windows(2).map(column).collect();
                 columns.ok_or_else(|| value_error("the sparse matrix has a malformed indptr"))?
             }
-            Self::Labels(labels) => {
-                vec![Column::Text(Labels::new(labels.iter().map(Option::as_deref)))]
+            Self::Labels(levels, codes) => {
+                let codes = codes.as_slice()?.iter().map(|&code| code.try_into().ok()).collect();
+                vec![Column::Text(Labels::ordered(levels.clone(), codes).map_err(value_error)?)]
             }
         })
     }
@@ -52,13 +56,18 @@ pub struct Data<'py> {
     /// The names of X's columns, unless they are numbered.
     names: Option<Vec<String>>,
     blocks: Vec<Block<'py>>,
+    /// Columns of X, by position, that are read as labels whatever `blocks` holds for them.
+    labelled: HashMap<usize, Block<'py>>,
     roles: Vec<(String, Block<'py>)>,
 }
 
 impl Data<'_> {
     pub fn table(&self) -> PyResult<Table<'_>> {
         let blocks: Vec<_> = self.blocks.iter().map(Block::columns).collect::<PyResult<_>>()?;
-        let columns = blocks.into_iter().flatten();
+        let mut columns = Vec::from_iter(blocks.into_iter().flatten());
+        for (&position, labels) in &self.labelled {
+            columns.splice(position..=position, labels.columns()?);
+        }
         let mut table = match &self.names {
             Some(names) => Table::new(names.iter().zip(columns)),
             None => Table::numbered(columns),

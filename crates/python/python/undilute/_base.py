@@ -1,9 +1,11 @@
 """What the penalised estimators share: fitting, predicting, saving and loading."""
 
+import json
 import os
 import pathlib
+import sys
 import uuid
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -11,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _undilute
 from ._checks import read_predictors
-from ._data import Data, Floats, column
+from ._columns import Floats, column
+from ._data import Data
 from ._options import translate
 from ._path import Path, assemble
 
@@ -24,7 +27,11 @@ Self = TypeVar("Self", bound="LinearModel")
 class LinearModel(BaseEstimator):
     """An estimator whose parameters are the options of the engine's `fit`."""
 
-    coef_: Floats
+    # Under metadata routing these arrive unasked, since no fit or score is right without them.
+    __metadata_request__fit: ClassVar = {"offset": True, "fold_ids": True}
+    __metadata_request__predict: ClassVar = {"offset": True}
+    __metadata_request__score: ClassVar = {"offset": True}
+
     coef_names_: list[str]
     intercept_: Any
     path_: Path
@@ -46,6 +53,39 @@ class LinearModel(BaseEstimator):
     penalty_factors_: Floats | None
     cv_grid_: list[dict[str, Any]] | None
     _model: _undilute.Model
+    _names: list[str] | None
+
+    @property
+    def coef_(self) -> Floats:
+        """The coefficients, which `coef_names_` names."""
+        if "coef_" not in self.__dict__:
+            raise AttributeError("coef_ exists only after a fit")
+        # scikit-learn's selectors take any `coef_` to have an entry for each column of X, and let
+        # no estimator say otherwise. With text or replicates they would keep the wrong columns.
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("sklearn.feature_selection"):
+            return self.feature_importances_
+        coefficients: Floats = self.__dict__["coef_"]
+        return coefficients
+
+    @coef_.setter
+    def coef_(self, coefficients: Floats) -> None:
+        self.__dict__["coef_"] = coefficients
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """The size of the effect of each column of X, which is zero unless it was chosen.
+
+        Each reading of a replicate has its predictor's, and text has the range of its labels'.
+        """
+        check_is_fitted(self)
+        names, sizes = self._names or map(str, range(self.n_features_in_)), {}
+        for term in json.loads(self._model.to_json())["inputs"]:
+            if term["kind"] == "text":
+                effects = [effect["exact"] for effect in term["effects"].values()]
+                sizes[term["name"]] = max(effects) - min(effects)
+            else:
+                sizes |= dict.fromkeys(term["readings"], abs(term["effect"]["exact"]))
+        return np.array([sizes.get(name, 0.0) for name in names])
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write the model file that `undilute predict` reads, whole or not at all."""
@@ -111,6 +151,8 @@ class LinearModel(BaseEstimator):
         return read_predictors(self, X, fitting=True)
 
     def _fit(self, data: Data, response: str, more_options: dict[str, Any]) -> None:
+        if self.offset is not None and "offset" in more_options:
+            raise ValueError("give the offset once: set offset to a column of X, or pass it to fit")
         options = translate(self.get_params(deep=False), data) | more_options
         path, attributes = _undilute.fit(data, response, options)
         self.path_ = assemble(path, data, stacklevel=4)
@@ -124,9 +166,20 @@ class LinearModel(BaseEstimator):
             if name is None:
                 raise ValueError("offset is given, but the model was fitted without one")
             data.roles.append((name, column(offset, "offset")))
-        elif name is not None and name not in (data.names or map(str, range(data.width))):
-            raise ValueError(f"the model was fitted with the offset '{name}', so pass offset")
+        elif name is not None and data.position_of(name) is None:
+            raise ValueError(
+                f"the model was fitted with the offset '{name}', so pass offset. For "
+                "cross-validation, make it a column of X and name that in the parameter offset, "
+                "or call sklearn.set_config(enable_metadata_routing=True)"
+            )
+        numeric, text = self._model.columns()
+        for labelled in text:
+            data.read_as_labels(labelled)
+        data.refuse_unreadable(numeric.__contains__)
         return data
+
+    def _fits_around_blanks(self) -> bool:
+        return self.drop_incomplete or self.screen is not None
 
     def _predict(self, data: Data, *, exact: bool, linear: bool = False) -> Floats:
         predictions = self._model.predict(data, exact=exact, linear=linear)

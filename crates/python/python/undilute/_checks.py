@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from ._data import Data, as_array, is_pandas
+from ._columns import as_array, is_frame, vector
+from ._data import Data
 
 
 def read_predictors(estimator: Any, X: Any, *, fitting: bool) -> Data:
     """Record X's columns on an estimator that is fitting, or else compare them with its own."""
     # The engine reads only the columns in the model, but scikit-learn refuses a blank in any.
     finite = not fitting and not estimator.__sklearn_tags__().input_tags.allow_nan
-    if not is_pandas(X) and not np.ma.isMaskedArray(X):
-        checked = check_array(
+    if not is_frame(X) and not np.ma.isMaskedArray(X):
+        check_array(
             X,
             accept_sparse=["csc", "csr"],
             ensure_all_finite=finite,
@@ -21,19 +22,29 @@ def read_predictors(estimator: Any, X: Any, *, fitting: bool) -> Data:
             estimator=estimator,
             input_name="X",
         )
-        X = X if hasattr(X, "columns") else checked
     data = Data(X)
     # A model from a file knows only the columns that it needs, and finds them by name.
-    if fitting or hasattr(estimator, "n_features_in_"):
-        validate_data(estimator, X, reset=fitting, skip_check_array=True)
-        names = getattr(estimator, "feature_names_in_", None)
-        data.names = None if names is None else list(names)
+    if not fitting and not hasattr(estimator, "n_features_in_"):
+        return data
+    validate_data(estimator, X, reset=fitting, skip_check_array=True)
+    # scikit-learn records and compares names only if they are text.
+    names_are_text = hasattr(estimator, "feature_names_in_")
+    if fitting:
+        estimator._names = list(estimator.feature_names_in_) if names_are_text else data.names
+    fitted = estimator._names
+    if not (fitted and data.names):
+        data.names = fitted
+    elif set(fitted) != set(data.names):
+        if not names_are_text and not isinstance(X.columns[0], str):
+            absent = min(set(fitted) - set(data.names))
+            raise ValueError(f"X lacks the column '{absent}', which it had in the fit")
+        data.names = fitted
     return data
 
 
 def read_response(y: Any) -> Any:
-    """The response as one column. A series stays one, so that the model keeps its name."""
+    """The response as one column. A series stays one, so that it keeps its name and type."""
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
-    keeps_more = is_pandas(y) or np.ma.isMaskedArray(y)
-    return y if keeps_more and y.ndim == 1 else column_or_1d(as_array(y), warn=True)
+    is_column = is_frame(y) or len(getattr(y, "shape", ())) == 1
+    return vector(y, "y") if is_column else column_or_1d(as_array(y), warn=True)

@@ -1,5 +1,7 @@
 """Arrays, data frames and sparse matrices, in the form that the engine borrows."""
 
+from collections.abc import Callable
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -7,129 +9,126 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
+from ._columns import (
+    Floats,
+    Labels,
+    as_array,
+    column,
+    column_at,
+    has_numeric_type,
+    is_frame,
+    labels,
+    numbers,
+    vector,
+)
 from ._undilute import column_major
 
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
-Labels: TypeAlias = list[str | None]
 Sparse: TypeAlias = tuple[int, NDArray[np.uintp], NDArray[np.uint32], Floats]
-Block: TypeAlias = Floats | Sparse | Labels
-
-NUMERIC_KINDS = "biuf"
 
 
 class Data:
     """The columns of X, and any others that have a role in a fit."""
 
     def __init__(self, X: Any) -> None:
-        self.names = _column_names(X)
-        self.blocks: list[Block]
-        self.roles: list[tuple[str, Block]] = []
-        if not is_pandas(X) and not issparse(X):
+        self._source = X
+        self._keys = list(X.columns) if is_frame(X) else []
+        self._unreadable: dict[int, str] = {}
+        self.names = [str(key) for key in self._keys] or None
+        self.blocks: list[Floats | Sparse | Labels]
+        self.labelled: dict[int, Labels] = {}
+        self.roles: list[tuple[str, Floats | Labels]] = []
+        if not is_frame(X) and not issparse(X):
             X = numbers(X, "X")
-        if X.ndim != 2 or 0 in X.shape:
+        if len(X.shape) != 2 or 0 in X.shape:
             raise ValueError(f"X must be a matrix with rows and columns, not of shape {X.shape}")
         self.rows: int = X.shape[0]
         self.width: int = X.shape[1]
         if issparse(X):
             self.blocks = [_sparse(X)]
-        elif is_pandas(X) and any(dtype.kind not in NUMERIC_KINDS for dtype in X.dtypes):
-            self.blocks = [column(values, f"column '{name}'") for name, values in X.items()]
-        else:
+        elif has_numeric_type(X):
             self.blocks = [_fortran(numbers(X, "X"))]
+        else:
+            self.blocks = [self._read(position) for position in range(self.width)]
 
     def add(self, role: str, values: Any, *, as_labels: bool = False) -> str:
         """Add a column, and return its name: its own or else its role's, made unique."""
-        block = (labels if as_labels else column)(values, role)
-        if len(block) != self.rows:
-            raise ValueError(f"{role} has {len(block)} rows, but X has {self.rows}")
+        values = vector(values, role, exact=as_labels)
+        if len(values) != self.rows:
+            raise ValueError(f"{role} has {len(values)} rows, but X has {self.rows}")
         name = getattr(values, "name", None)
-        if not isinstance(name, str) or name.isdigit():
+        if not isinstance(name, str) or not name or name.isdigit():
             name = role
         while name in (self.names or ()) or name in dict(self.roles):
             name += "_"
-        self.roles.append((name, block))
+        self.roles.append((name, (labels if as_labels else column)(values, role)))
         return name
 
     def add_optional(self, role: str, values: Any, *, as_labels: bool = False) -> str | None:
         """Like `add`, for a role that may be unfilled."""
         return None if values is None else self.add(role, values, as_labels=as_labels)
 
+    def read_as_labels(self, name: str) -> None:
+        """Read a column of X again, if there is one of this name. As numbers it may lose digits."""
+        position = self.position_of(name)
+        if position is None or issparse(self._source):
+            return
+        if is_frame(self._source):
+            values = column_at(self._source, position)
+        else:
+            values = as_array(self._source, exact=True)[:, position]
+        self.labelled[position] = labels(values, f"column '{name}'")
+        self._unreadable.pop(position, None)
+
+    def refuse_unreadable(self, is_used: Callable[[str], bool]) -> None:
+        """Raise an error if a column that is used holds neither numbers nor labels."""
+        for position, problem in self._unreadable.items():
+            if is_used(self.name_at(position)):
+                raise ValueError(f"{problem}; convert it, or leave it out")
+
+    def name_at(self, position: int) -> str:
+        """The engine's name for the column at a position."""
+        return str(position) if self.names is None else self.names[position]
+
     def name_of(self, key: Any) -> str:
         """The engine's name for a column that is given by name or by position."""
         if isinstance(key, str):
             return str(key)
-        if isinstance(key, bool) or not isinstance(key, Integral) or not 0 <= int(key) < self.width:
-            raise ValueError(f"{key!r} is not a name, or a position among {self.width} columns")
-        return str(key) if self.names is None else self.names[int(key)]
+        if isinstance(key, bool | np.bool_):
+            raise ValueError(f"{key} is not a name, or a position; list the columns, not a mask")
+        if key in self._positions_of_keys:
+            return self.name_at(self._positions_of_keys[key])
+        if isinstance(key, Integral):
+            if self._has_numbers_for_names or str(key) in (self.names or ()):
+                return str(key)
+            if 0 <= int(key) < self.width:
+                return self.name_at(int(key))
+        raise ValueError(f"{key!r} is not a name, or a position among {self.width} columns")
 
+    def position_of(self, name: str) -> int | None:
+        """Where the engine finds a name: as it is, or else in another case if only one fits."""
+        names = [self.name_at(position) for position in range(self.width)]
+        if name in names:
+            return names.index(name)
+        alike = [at for at, other in enumerate(names) if other.lower() == name.lower()]
+        return alike[0] if len(alike) == 1 else None
 
-def is_pandas(values: Any) -> bool:
-    """Whether this is a data frame or series, which can be told without importing pandas."""
-    return hasattr(values, "iloc")
+    @cached_property
+    def _positions_of_keys(self) -> dict[Any, int]:
+        return {key: at for at, key in enumerate(self._keys) if not isinstance(key, str)}
 
+    @cached_property
+    def _has_numbers_for_names(self) -> bool:
+        """Whether a position could be taken for a name, in which case no integer is a position."""
+        positions = set(map(str, range(self.width)))
+        return any(isinstance(key, Real) or key in positions for key in self._keys)
 
-def numbers(values: Any, what: str) -> Floats:
-    """An aligned array of doubles, with NaN for a missing value. It is a copy only if need be."""
-    try:
-        if is_pandas(values):
-            values = values.to_numpy(np.float64, na_value=np.nan)
-        elif isinstance(values, np.ma.MaskedArray):
-            values = np.where(np.ma.getmaskarray(values), np.nan, values.data)
-        array = np.asarray(values)
-        if array.dtype.kind not in NUMERIC_KINDS + "O":
-            raise TypeError(f"its type is {array.dtype}")
-        return array.astype(np.float64, copy=not array.flags.aligned)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{what} must hold real numbers: {error}") from None
-
-
-def column(values: Any, what: str) -> Floats | Labels:
-    """One column: numbers if that is what it holds, and else labels."""
-    values = _vector(values, what)
-    if values.dtype.kind in "OSTU":
-        cells = _cells(values)
-        is_numeric = all(cell is None or isinstance(cell, Real) for cell in cells)
-        if not is_numeric or values.dtype.name == "category":
-            return labels(values, what)
-    elif values.dtype.kind not in NUMERIC_KINDS:
-        raise ValueError(f"{what} must hold real numbers or labels, not {values.dtype}")
-    return np.ascontiguousarray(numbers(values, what))
-
-
-def labels(values: Any, what: str) -> Labels:
-    """One column as text, with None for a missing value."""
-    return [None if cell is None else label(cell) for cell in _cells(_vector(values, what))]
-
-
-def label(value: Any) -> str:
-    """A value as text. 1.0 is 1, because one blank turns a column of integers into floats."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def as_array(values: Any) -> NDArray[Any]:
-    """An array in which a list's NaN among text stays missing, where NumPy makes it a word."""
-    array = np.asanyarray(values)
-    is_text = isinstance(values, list | tuple) and array.dtype.kind == "U"
-    return np.array(values, dtype=object) if is_text else array
-
-
-def _column_names(X: Any) -> list[str] | None:
-    names = list(getattr(X, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
-
-
-def _vector(values: Any, what: str) -> Any:
-    vector = values if is_pandas(values) else as_array(values)
-    if vector.ndim != 1:
-        raise ValueError(f"{what} should be a 1d array, not of shape {vector.shape}")
-    return vector
-
-
-def _cells(vector: Any) -> list[Any]:
-    if is_pandas(vector):
-        vector = vector.astype(object).where(vector.notna(), None)
-    return [None if cell != cell else cell for cell in vector.tolist()]
+    def _read(self, position: int) -> Floats | Labels:
+        """A column of a data frame. One that cannot be read is blank, since it may go unused."""
+        try:
+            return column(column_at(self._source, position), f"column '{self.name_at(position)}'")
+        except ValueError as error:
+            self._unreadable[position] = str(error)
+            return np.full(self.rows, np.nan)
 
 
 def _fortran(matrix: Floats) -> Floats:

@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from . import _plot
 from ._checks import read_predictors, read_response
-from ._data import Floats, is_pandas
+from ._columns import Floats, column_at, is_frame, numbers
+from ._scores import r_squared
 from ._undilute import deming
 
 if TYPE_CHECKING:
@@ -49,13 +50,14 @@ class DemingRegressor(RegressorMixin, BaseEstimator):
             raise ValueError(f"X has {data.width} columns, so say which one to use with x")
         if not isinstance(self.ratio, Real | None):
             raise ValueError(f"ratio must be a number, not {self.ratio!r}")
-        name, names = data.name_of(self.x or 0), [data.name_of(j) for j in range(data.width)]
-        if name not in names:
+        name = data.name_at(0) if self.x is None else data.name_of(self.x)
+        if data.position_of(name) is None:
             raise ValueError(f"there is no column named '{name}'")
+        data.refuse_unreadable(lambda other: other == name)
         response = data.add("y", read_response(y))
         deviations = data.add_optional("x_sd", x_sd), data.add_optional("y_sd", y_sd)
         line = deming(data, name, response, self.ratio, *deviations)
-        self._position = names.index(name)
+        self._x = name
         self.coef_: Floats = line.pop("coef_")
         self.intercept_: float = line.pop("intercept_")
         self.points_: tuple[Floats, Floats] = line.pop("points_")
@@ -65,12 +67,18 @@ class DemingRegressor(RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> Floats:
         """The height of the line at each row's x, which is NaN if x is."""
         check_is_fitted(self)
-        read_predictors(self, X, fitting=False)
-        if not is_pandas(X):
-            X = check_array(X, accept_sparse="csc", ensure_all_finite=False)
-        x = (X.iloc if is_pandas(X) else X)[:, [self._position]]
+        position = read_predictors(self, X, fitting=False).position_of(self._x)
+        assert position is not None
+        if is_frame(X):
+            x = numbers(column_at(X, position), f"column '{self._x}'")[:, np.newaxis]
+        else:
+            x = check_array(X, accept_sparse="csc", ensure_all_finite=False)[:, [position]]
         x = check_array(x, accept_sparse=True, ensure_all_finite="allow-nan", input_name="X")
         return np.asarray(self.intercept_ + x @ self.coef_)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², on the rows that have both x and y."""
+        return r_squared(y, self.predict(X), sample_weight, allow_blanks=True)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the points and the line, with matplotlib."""

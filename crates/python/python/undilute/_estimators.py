@@ -2,7 +2,8 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any
+from decimal import Decimal
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +12,10 @@ from sklearn.utils.multiclass import type_of_target
 
 from ._base import LinearModel, complete
 from ._checks import read_response
-from ._data import Floats, label, labels
+from ._columns import BLANK, Floats, distinct, label, labels
 from ._parameters import IndependentRows
 from ._path import add_roles
+from ._scores import accuracy, r_squared
 from ._undilute import Model
 
 
@@ -28,6 +30,8 @@ class SparseRegressor(IndependentRows, RegressorMixin, LinearModel):
     ----------
     coef_, intercept_
         The model, in the data's units. `coef_names_` names the coefficients.
+    feature_importances_
+        The size of the effect of each column of X, for scikit-learn's selectors.
     path_ : Path
         The path and the tuning curve. `lambda_` and `radius_` are the chosen point's.
     naive_coef_, naive_intercept_, reliability_
@@ -56,6 +60,12 @@ class SparseRegressor(IndependentRows, RegressorMixin, LinearModel):
         data = self._read_new_rows(X, offset)
         return self._predict(data, exact=exact)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """R². If the fit leaves out incomplete rows, so does this."""
+        data = self._read_new_rows(X, offset)
+        means = self._model.predict(data, exact=False, linear=False)
+        return r_squared(y, means, sample_weight, allow_blanks=self._fits_around_blanks())
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = self.family != "gaussian"
@@ -74,6 +84,9 @@ class SparseClassifier(IndependentRows, ClassifierMixin, LinearModel):
     The parameters and attributes are those of `SparseRegressor`, with `loss` for `family`.
     The event is `classes_[1]`. As in scikit-learn, `coef_` has one row and `intercept_` one entry.
     """
+
+    __metadata_request__decision_function: ClassVar = {"offset": True}
+    __metadata_request__predict_proba: ClassVar = {"offset": True}
 
     loss: str | None = None
 
@@ -103,7 +116,14 @@ class SparseClassifier(IndependentRows, ClassifierMixin, LinearModel):
     def predict(self, X: Any, offset: Any = None, *, exact: bool = False) -> NDArray[Any]:
         """The more probable class, with the arguments of `decision_function`."""
         is_event = complete(self.decision_function(X, offset, exact=exact)) > 0
-        return self.classes_.take(is_event.astype(np.intp))
+        return np.asarray(self.classes_.take(is_event.astype(np.intp)))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """The accuracy. If the fit leaves out incomplete rows, so does this."""
+        data = self._read_new_rows(X, offset)
+        log_odds = self._model.predict(data, exact=False, linear=True)
+        allow_blanks = self._fits_around_blanks()
+        return accuracy(y, log_odds, self.classes_, sample_weight, allow_blanks=allow_blanks)
 
     @classmethod
     def load(cls, file: str | os.PathLike[str], classes: Any = None) -> "SparseClassifier":
@@ -114,7 +134,8 @@ class SparseClassifier(IndependentRows, ClassifierMixin, LinearModel):
         """
         estimator = super().load(file)
         if classes is not None:
-            names, event = labels(classes, "classes"), estimator._model.event
+            (levels, codes), event = labels(classes, "classes"), estimator._model.event
+            names = [None if code == BLANK else levels[code] for code in codes]
             if len(names) != 2 or names.count(event) != 1:
                 raise ValueError(f"classes must be the event '{event}' and one other, not {names}")
             estimator.classes_ = np.asarray(classes)[:: 1 if names[1] == event else -1]
@@ -137,12 +158,17 @@ class SparseClassifier(IndependentRows, ClassifierMixin, LinearModel):
 
 def _classes(y: Any) -> NDArray[Any]:
     """The sorted labels that occur, which must be of the kind that scikit-learn calls binary."""
-    present = np.asarray(y)[[name is not None for name in labels(y, "y")]]
-    if not present.size:
+    cells, codes = distinct(y, "y")
+    cells = [cells[code] for code in np.unique(codes) if code != BLANK]
+    if not cells:
         raise ValueError("y holds only NaN or None")
-    # A blank among numbers or booleans leaves them as objects, which scikit-learn cannot class.
-    if present.dtype == object and not any(isinstance(cell, str) for cell in present):
-        present = np.array(present.tolist())
+    if isinstance(y.dtype, np.dtype) and y.dtype != object:
+        present = np.array(cells, dtype=y.dtype)
+    elif any(isinstance(cell, str) for cell in cells):
+        present = np.array(cells, dtype=object)
+    else:
+        # scikit-learn cannot class numbers or booleans that are held as objects.
+        present = np.array([float(cell) if isinstance(cell, Decimal) else cell for cell in cells])
     try:
         kind = type_of_target(present, input_name="y", raise_unknown=True)
     except TypeError as error:

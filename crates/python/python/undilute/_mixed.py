@@ -1,15 +1,17 @@
 """Linear mixed models, with a penalty on the fixed effects."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.base import RegressorMixin
 
 from ._base import LinearModel
 from ._checks import read_response
-from ._data import Floats, labels
+from ._columns import Floats, labels
+from ._data import Data
 from ._parameters import Columns, Selection
 from ._path import add_roles
+from ._scores import r_squared
 from ._undilute import DEFAULTS, Model
 
 
@@ -38,6 +40,10 @@ class MixedRegressor(Selection, RegressorMixin, LinearModel):
         Each subject's label as text, and a row of its predicted effects.
     """
 
+    __metadata_request__fit: ClassVar = {"groups": True}
+    __metadata_request__predict: ClassVar = {"groups": True}
+    __metadata_request__score: ClassVar = {"groups": True}
+
     group: str | int | None = None
     random_slopes: Columns | None = None
     reml: bool = DEFAULTS["reml"]
@@ -49,17 +55,42 @@ class MixedRegressor(Selection, RegressorMixin, LinearModel):
         data = self._begin_fit(X)
         response = data.add("y", read_response(y))
         if (groups is None) == (self.group is None):
-            raise ValueError("name the subjects once: set group to a column of X, or pass groups")
+            raise ValueError(
+                "name the subjects once: set group to a column of X, or pass groups. "
+                "Cross-validation keeps groups for its splitter, unless metadata routing is enabled"
+            )
         roles = add_roles(data, None, offset, groups, fold_ids)
         self._fit(data, response, roles | {"family": "gaussian"})
         return self
 
     def predict(self, X: Any, groups: Any = None, offset: Any = None) -> Floats:
         """The mean response, with the random effects of each subject who is named and known."""
+        return self._predict(self._read_subjects(X, groups, offset), exact=False)
+
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None
+    ) -> float:
+        """R². If the fit leaves out incomplete rows, so does this.
+
+        `groups` is ignored if a column of X names the subjects.
+        """
+        data = self._read_subjects(X, groups if self.group is None else None, offset)
+        means = self._model.predict(data, exact=False, linear=False)
+        return r_squared(y, means, sample_weight, allow_blanks=self._fits_around_blanks())
+
+    def get_metadata_routing(self) -> Any:
+        """What the methods ask for. If X names the subjects, `groups` is the splitter's alone."""
+        requests = super().get_metadata_routing()
+        if self.group is not None:
+            for method in (requests.fit, requests.predict, requests.score):
+                method.add_request(param="groups", alias=False)
+        return requests
+
+    def _read_subjects(self, X: Any, groups: Any, offset: Any) -> Data:
         data = self._read_new_rows(X, offset)
         if groups is not None and self._model.group is not None:
             data.roles.append((self._model.group, labels(groups, "groups")))
-        return self._predict(data, exact=False)
+        return data
 
     def _adopt(self, model: Model) -> None:
         if model.group is None:

@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ._data import Data, is_pandas, label, numbers
+from ._columns import is_frame, is_pandas, label, numbers
+from ._data import Data
 
 
 def translate(arguments: Mapping[str, Any], data: Data) -> dict[str, Any]:
-    """The options of a fit or a screening. None leaves an option to the engine."""
+    """The options of a fit or a screening, which also settle how the data's columns are read.
+
+    None leaves an option to the engine.
+    """
     options: dict[str, Any] = {}
     for name, value in arguments.items():
         if name == "penalty" and value is None:
@@ -22,7 +26,27 @@ def translate(arguments: Mapping[str, Any], data: Data) -> dict[str, Any]:
             (options.setdefault(section, {}) if section else options)[key] = convert(value, data)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{name}: {error}") from None
+    if "group" in options:
+        data.read_as_labels(options["group"])
+    data.refuse_unreadable(lambda name: _is_used(name, options))
     return options
+
+
+def _is_used(column: str, options: dict[str, Any]) -> bool:
+    """Whether a fit reads a column, under its own name or as a reading of a replicate."""
+    chosen, error = options.get("predictors", {}), options.get("error", {})
+    names = {column.lower()}
+    names |= {name.lower() for name, readings in error.get("replicates", []) if column in readings}
+    for suffixes in error.get("replicate_suffixes", []):
+        names |= {column.lower().removesuffix(str(suffix).lower()) for suffix in suffixes}
+
+    def is_among(others: list[str]) -> bool:
+        return any(other.lower() in names for other in others)
+
+    forced = [*options.get("unpenalized", []), *options.get("random_slopes", [])]
+    if is_among(forced) or column == options.get("offset"):
+        return True
+    return is_among(chosen.get("only", [column])) and not is_among(chosen.get("exclude", []))
 
 
 def _unchanged(value: Any, _: Data) -> Any:
@@ -54,13 +78,11 @@ def _columns(value: Any, data: Data) -> list[str]:
 def _per_column(value: Any, data: Data) -> list[tuple[str, float]]:
     """Names with numbers, from a mapping, a series or an array that is as wide as X."""
     if hasattr(value, "items"):
-        entries = value.items()
-    else:
-        values = _floats(value, data)
-        if len(values) != data.width:
-            raise ValueError(f"X has {data.width} columns, but {len(values)} values are given")
-        entries = enumerate(values)
-    return [(data.name_of(key), float(number)) for key, number in entries]
+        return [(data.name_of(key), float(number)) for key, number in value.items()]
+    values = _floats(value, data)
+    if len(values) != data.width:
+        raise ValueError(f"X has {data.width} columns, but {len(values)} values are given")
+    return [(data.name_at(position), number) for position, number in enumerate(values)]
 
 
 def _by_column(value: Any, data: Data) -> dict[str, Any]:
@@ -72,7 +94,7 @@ def _by_column(value: Any, data: Data) -> dict[str, Any]:
 
 
 def _covariance(value: Any, data: Data) -> dict[str, Any]:
-    keys = value.keys() if is_pandas(value) else range(data.width)
+    keys = value.columns if is_frame(value) else map(data.name_at, range(data.width))
     if is_pandas(value) and set(value.index) == set(keys):
         value = value.loc[keys]
     return {"names": _columns(keys, data), "rows": np.atleast_2d(numbers(value, "it")).tolist()}
@@ -102,6 +124,7 @@ _RULES: dict[str, tuple[str, Callable[[Any, Data], Any]]] = {
     "replicates": ("error.replicates", _replicates),
     "replicate_suffixes": ("error.replicate_suffixes", _suffixes),
     "group": ("group", lambda value, data: data.name_of(value)),
+    "offset": ("offset", lambda value, data: data.name_of(value)),
     "event": ("event", lambda value, _: label(value)),
     "initial": ("initial", lambda value, _: _several(value)),
     "penalty_factors": ("penalty_factors", _per_column),

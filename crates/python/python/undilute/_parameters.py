@@ -20,6 +20,7 @@ class Selection:
     exclude: Columns | None = None
     log: Columns | None = None
     log1p: Columns | None = None
+    offset: str | int | None = None
     screen: int | None = None
     drop_incomplete: bool = DEFAULTS["drop_incomplete"]
     intercept: bool = DEFAULTS["intercept"]

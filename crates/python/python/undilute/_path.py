@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from scipy.sparse import csr_array
 
 from . import _plot, _undilute
-from ._data import Data, Floats, Indices
+from ._columns import Floats, Indices
+from ._data import Data
 from ._options import translate
 
 if TYPE_CHECKING:
@@ -100,13 +102,15 @@ def path(
     y : array
         The response.
     sample_weight, offset, groups, fold_ids : array, optional
-        As for the estimators' `fit`.
+        As for the estimators' `fit`. `offset` may also be a column of X.
     tune : str
         A rule that adds its curve to the path, and marks a point as chosen.
     **options
         Any parameter of an estimator, and `event`. Without `family`, a response with two
         values is binomial and any other is Gaussian.
     """
+    if np.isscalar(offset):
+        options["offset"], offset = offset, None
     data = Data(X)
     response = data.add("y", y)
     roles = add_roles(data, sample_weight, offset, groups, fold_ids)

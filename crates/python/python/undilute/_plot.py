@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ._data import Floats
+from ._columns import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _plot
 from ._checks import read_predictors, read_response
-from ._data import Data, Floats, Indices, numbers
+from ._columns import Floats, Indices, numbers
+from ._data import Data
 from ._options import translate
 from ._undilute import DEFAULTS, screen
 

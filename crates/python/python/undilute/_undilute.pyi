@@ -1,6 +1,7 @@
 from typing import Any, final
 
-from ._data import Data, Floats
+from ._columns import Floats
+from ._data import Data
 
 VERSION: str
 DEFAULTS: dict[str, Any]
@@ -17,6 +18,7 @@ class Model:
     def offset(self) -> str | None: ...
     @property
     def group(self) -> str | None: ...
+    def columns(self) -> tuple[list[str], list[str]]: ...
     def coefficients(self) -> tuple[float, list[tuple[str, float]]]: ...
     def predict(self, data: Data, *, exact: bool, linear: bool) -> Floats: ...
 
