@@ -11,7 +11,6 @@ use crate::table::{Dropped, Lookup, Table, UsedRows};
 
 /// What is known of the errors on the two axes.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub enum DemingErrors {
     /// The variance of y's error over that of x's. The default is 1.
     Ratio(f64),

@@ -45,7 +45,7 @@ pub(super) fn estimates(fit: &Fit) -> Panel {
         layers.push(markers(&fit.coefficients).ink(ink));
         "Coefficients"
     };
-    let names = Axis::categories("", columns.iter().map(|&column| &fit.names[column]));
+    let names = Axis::categories("", columns.iter().map(|&column| fit.label(column)));
     let title = titled_with_share(title, fit, columns.len());
     Panel::new(&title, Axis::linear("coefficient"), names.reversed()).with_all(layers)
 }

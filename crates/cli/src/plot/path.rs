@@ -74,7 +74,7 @@ pub fn coefficient_paths(fit: &Fit) -> Panel {
     let mut layers = Vec::from_iter(others.iter().take(MOST_OTHERS).map(grey));
     for (index, &column) in named.iter().enumerate() {
         let (points, ink) = (curve(column), Ink::Series(index));
-        layers.extend(points.last().map(|&end| Layer::label(end, &fit.names[column]).ink(ink)));
+        layers.extend(points.last().map(|&end| Layer::label(end, &fit.label(column)).ink(ink)));
         layers.push(Layer::line(points).ink(ink));
     }
     let title = titled_with_share("Coefficient paths", fit, named.len());

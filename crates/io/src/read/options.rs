@@ -1,9 +1,7 @@
 //! What the user and the caller can say about a file.
 
-use std::convert::Infallible;
-use std::str::FromStr;
-
 use strum::{EnumString, VariantArray};
+pub use undilute::ColumnValue;
 
 /// How to read a file. The default detects everything and checks every column.
 ///
@@ -82,33 +80,6 @@ pub enum Needed {
     Only(Vec<String>),
     /// Every column except these.
     AllBut(Vec<String>),
-}
-
-/// A value in one column, or in all: `age=-9999`, or `-9999`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ColumnValue {
-    /// The column, or `None` for every column.
-    pub column: Option<String>,
-    /// The value as it is written in the file.
-    pub value: String,
-}
-
-impl ColumnValue {
-    /// Those of the values that apply to a column.
-    pub(super) fn applying<'a>(values: &'a [Self], column: &str) -> Vec<&'a str> {
-        let applies = |value: &&Self| value.column.as_ref().is_none_or(|name| name == column);
-        values.iter().filter(applies).map(|value| value.value.as_str()).collect()
-    }
-}
-
-impl FromStr for ColumnValue {
-    type Err = Infallible;
-
-    fn from_str(text: &str) -> Result<Self, Infallible> {
-        let (column, value) = text.split_once('=').unwrap_or(("", text));
-        let column = (!column.is_empty()).then(|| column.to_owned());
-        Ok(Self { column, value: value.trim().to_owned() })
-    }
 }
 
 /// What separates the fields of a line.

@@ -137,7 +137,8 @@ pub(super) fn encode(
 /// The position of a label, in any spelling, or of a number, however it is written.
 pub(super) fn find(labels: &[String], wanted: &str) -> Option<usize> {
     Spellings::new(labels, false).position(wanted).or_else(|| {
-        let number = wanted.parse::<f64>().ok()?;
+        // Longer numbers may differ in digits that a float does not keep.
+        let number = wanted.parse::<f64>().ok().filter(|number| number.abs() < 1e15)?;
         labels.iter().position(|label| label.parse() == Ok(number))
     })
 }

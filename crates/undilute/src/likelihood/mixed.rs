@@ -1,8 +1,8 @@
 //! The likelihood of a linear mixed model, for rows that are grouped.
 
 use optim::{
-    Coefficients, VarianceMethod, Mixed, MixedError, MixedFit, MixedModel, MixedSummary, Point,
-    RandomEffects, Sample,
+    Coefficients, Mixed, MixedError, MixedFit, MixedModel, MixedSummary, Point, RandomEffects,
+    Sample, VarianceMethod,
 };
 
 use super::held_out::HeldOut;
@@ -82,7 +82,9 @@ impl Likelihood for Grouped<'_> {
         let margins = if self.context.plan.options.reml {
             Ok(margins(&fit))
         } else {
-            self.model.fit(columns, VarianceMethod::Reml, Some(&fit.nuisance)).map(|fit| margins(&fit))
+            self.model
+                .fit(columns, VarianceMethod::Reml, Some(&fit.nuisance))
+                .map(|fit| margins(&fit))
         };
         let log_likelihood = Some(fit.summary.log_likelihood);
         let mut estimates = self.estimates(fit.coefficients, fit.summary);

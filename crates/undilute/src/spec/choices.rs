@@ -155,3 +155,26 @@ enum Evidence {
     Likelihood,
     Path,
 }
+
+impl Statistic {
+    /// How a report names it.
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::Dcor => "distance correlation",
+            Self::DcorCorrected => "distance correlation, bias-corrected",
+            Self::Pearson => "Pearson correlation",
+            Self::Spearman => "Spearman correlation",
+        }
+    }
+}
+
+impl Impute {
+    /// What a report says of the rows that have no response.
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::Mean => "count through the centred missing indicator",
+            Self::Zero => "count as zero",
+            Self::Drop => "were left out",
+        }
+    }
+}

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
-use undilute::{Monitor, Table};
+use undilute::{Coding, Monitor, Note, Table};
 use undilute_io::{ReadError, ReadOptions, check_writable, read_table, write_file};
 
 use crate::report::printable;
@@ -33,6 +33,10 @@ pub fn tell(kind: &str, message: &str) {
     let _ = writeln!(io::stderr(), "{kind}: {}", printable(message));
 }
 
+pub fn tell_notes(notes: &[Note]) {
+    notes.iter().for_each(|note| tell("note", &note.to_string()));
+}
+
 /// A table, and how long it took to read.
 pub struct Input {
     pub table: Table<'static>,
@@ -51,7 +55,9 @@ impl Input {
             _ => anyhow::anyhow!("{}: {error}", path.display()),
         })?;
         loaded.notes.iter().for_each(|note| tell("note", note));
-        Ok(Self { table: loaded.table, read: started.elapsed() })
+        let (not_na, text) = (options.not_na.clone(), options.text.clone());
+        let table = loaded.table.coded(Coding { not_na, text, ..Coding::default() })?;
+        Ok(Self { table, read: started.elapsed() })
     }
 
     /// Runs `work` behind a progress bar, and returns its result with the `seconds` of the JSON.

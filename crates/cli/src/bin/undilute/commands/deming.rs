@@ -7,7 +7,7 @@ use undilute::DemingErrors;
 use undilute_io::Needed;
 
 use super::reading::ReadArgs;
-use crate::context::{Context, Input, check_outputs, tell, write_whole};
+use crate::context::{Context, Input, check_outputs, tell_notes, write_whole};
 use crate::report;
 
 /// Fit a straight line when both axes have error
@@ -53,7 +53,7 @@ impl Args {
         let input = Input::read(&data, &read.options(needed, Vec::new()))?;
         let (line, seconds) = input.compute(|table, _| undilute::deming(table, &x, &y, &errors));
         let line = line?;
-        report::dropped_note(&line.dropped).iter().for_each(|note| tell("note", note));
+        tell_notes(&line.notes);
         if let Some(path) = &plot {
             write_whole(path, &undilute_cli::plot::deming(&line, &x, &y)?)?;
         }

@@ -10,7 +10,7 @@ use undilute::{
 use super::noise::{NoiseArgs, Values, by_column};
 use super::reading::ReadArgs;
 use super::{Columns, choice};
-use crate::context::{Context, Input, check_outputs, tell, write_whole};
+use crate::context::{Context, Input, check_outputs, tell_notes, write_whole};
 use crate::report;
 
 /// Select and fit a model, corrected for measurement error if you state it
@@ -58,7 +58,8 @@ struct ModelArgs {
     /// Default: binomial for a response with two values, else gaussian
     #[arg(long, value_parser = choice::<Family>())]
     family: Option<Family>,
-    /// The binomial event, against all other labels (default: the larger number or later label)
+    /// The binomial event, against all other labels (default: by its meaning, as for case and
+    /// control; else the larger number or later label)
     #[arg(long, value_name = "LABEL", allow_negative_numbers = true)]
     event: Option<String>,
     /// For a binomial response; a corrected path always uses the weighted score
@@ -128,7 +129,7 @@ struct TuningArgs {
     /// Default: ebic with measurement error or --group, else cv-1se
     #[arg(long, value_parser = choice::<Tune>())]
     tune: Option<Tune>,
-    /// Refit the chosen set without the penalty (default: only with ebic)
+    /// Refit the chosen set without the penalty (default: with ebic, and with bic under error)
     #[arg(long, conflicts_with = "no_refit")]
     refit: bool,
     /// Keep the penalised coefficients
@@ -170,11 +171,11 @@ impl Args {
                     &guesses.values,
                 )
             });
-            return Ok(report::sensitivity(
-                &guesses.values,
-                &fits?,
-                context.json.then_some(seconds),
-            ));
+            let fits = fits?;
+            return Ok(match context.json {
+                true => report::json::sensitivity(&guesses.values, &fits, seconds)?,
+                false => report::sensitivity(&guesses.values, &fits),
+            });
         }
 
         options.check()?;
@@ -183,10 +184,7 @@ impl Args {
             undilute::fit(table, response, &Options { monitor, ..options })
         });
         let fit = fit?;
-        report::dropped_note(&fit.dropped)
-            .iter()
-            .chain(&fit.notes)
-            .for_each(|note| tell("note", note));
+        tell_notes(&fit.notes);
         if let Some(path) = save {
             write_whole(path, &fit.model.to_json()?)?;
         }
@@ -194,9 +192,9 @@ impl Args {
             write_whole(path, &undilute_cli::plot::fit(&fit)?)?;
         }
         Ok(if context.json {
-            report::json::fit(&fit, seconds).to_string()
+            report::json::timed(fit.summary(), seconds)?
         } else {
-            report::fit(&fit)
+            report::fit(&fit.summary())
         })
     }
 

@@ -19,7 +19,9 @@ fn choice<T>() -> impl TypedValueParser<Value = T>
 where
     T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
-    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+    // A custom family has a name, but only a program can supply one.
+    let names = T::VARIANTS.iter().filter(|name| name.parse::<T>().is_ok());
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
 }
 
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use undilute::{Model, NewRows};
 use undilute_io::Needed;
 
 use super::reading::ReadArgs;
-use crate::context::{Context, Input, tell};
+use crate::context::{Context, Input, tell, tell_notes};
 
 /// Predict the mean response of each row from a saved model
 #[derive(clap::Args)]
@@ -35,8 +35,10 @@ impl Args {
         reading.keep_blank_rows = true;
         let input = Input::read(&self.data, &reading)?;
         let rows = if self.exact { NewRows::Exact } else { NewRows::Noisy };
+        let notes = model.review(&input.table, rows)?;
         let (predictions, seconds) = input.compute(|table, _| model.predict(table, rows));
         let predictions = predictions?;
+        tell_notes(&notes);
 
         let blank = predictions.iter().filter(|prediction| prediction.is_none()).count();
         if blank > 0 {
@@ -45,16 +47,15 @@ impl Args {
                 &format!("{blank} of {} rows lack a value that the model needs", predictions.len()),
             );
         }
-        let new = model.rows_of_new_subjects(&input.table);
-        if let (Some(group), Some(new @ 1..)) = (model.group(), new) {
-            let rows = predictions.len();
-            let note = format!(
-                "{new} of {rows} rows have no '{group}' that the model knows, so they get the population's mean"
-            );
-            tell("note", &note);
-        }
         if context.json {
-            return Ok(serde_json::json!({ "predictions": predictions, "event": model.event(), "rows_of_new_subjects": new, "seconds": seconds }).to_string());
+            let result = serde_json::json!({
+                "predictions": predictions,
+                "event": model.event(),
+                "rows_of_new_subjects": model.rows_of_new_subjects(&input.table),
+                "notes": notes,
+                "seconds": seconds,
+            });
+            return Ok(result.to_string());
         }
         if let Some(event) = model.event() {
             tell(

@@ -26,10 +26,10 @@ pub struct ReadArgs {
     na: Vec<ColumnValue>,
     /// A real value that looks like a missing one, such as NA or -9999; repeatable
     #[arg(long, value_name = "[COL=]VALUE", allow_hyphen_values = true)]
-    pub not_na: Vec<ColumnValue>,
+    not_na: Vec<ColumnValue>,
     /// Columns to read as labels, even if they hold numbers or never repeat
     #[arg(long, value_name = "COL,...", value_delimiter = ',')]
-    pub text: Vec<String>,
+    text: Vec<String>,
     /// The file has one variable in each row, with its name first
     #[arg(long)]
     transpose: bool,

@@ -7,7 +7,7 @@ use undilute::{Impute, ScreenOptions, Statistic};
 
 use super::reading::ReadArgs;
 use super::{Columns, choice};
-use crate::context::{Context, Input, check_outputs, write_whole};
+use crate::context::{Context, Input, check_outputs, tell_notes, write_whole};
 use crate::report;
 
 /// Rank columns by their dependence on a response that may be missing, even not at random
@@ -57,6 +57,7 @@ impl Args {
             undilute::screen(table, &columns.response, &options)
         });
         let screened = screened?;
+        tell_notes(&screened.notes);
         if let Some(path) = &self.plot {
             write_whole(path, &undilute_cli::plot::screening(&screened)?)?;
         }

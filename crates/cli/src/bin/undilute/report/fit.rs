@@ -1,56 +1,42 @@
 //! The report of a fit: what was fitted, what was chosen and why.
 
-use undilute::{Coefficients, Correction, Dilution, Family, Fit, Penalty, RandomPart, Tune};
+use undilute::summary::{Attenuation, CorrectionSummary, Named, RandomSummary};
+use undilute::{Penalty, Summary};
 
 use super::layout::{Page, count, interval, listing, number};
 
-pub fn fit(fit: &Fit) -> String {
+pub fn fit(fit: &Summary) -> String {
     let mut page = Page::default();
     page.line(&title(fit));
+    classes(fit, &mut page);
     page.line(&method(fit));
     steps_off_the_path(fit).iter().for_each(|steps| page.line(steps));
     coefficients(fit, &mut page);
-    if let Some(correction) = &fit.correction {
-        measurement_error(fit, correction, &mut page);
-    }
+    fit.correction.iter().for_each(|correction| measurement_error(fit, correction, &mut page));
     fit.random.iter().for_each(|random| variances(random, &mut page));
-    match &fit.inference {
-        Some(inference) => {
-            if inference.sandwich {
-                page.line("The standard errors are sandwich estimates.");
-            }
-            if fit.random.is_some() && inference.margins.is_some() {
-                page.line("The intervals are by REML, with Satterthwaite's degrees of freedom.");
-            }
-            if let Some(value) = inference.log_likelihood {
-                let reml = fit.random.as_ref().is_some_and(|random| random.reml);
-                let name = if reml { "Restricted log-likelihood" } else { "Log-likelihood" };
-                page.line(&format!("{name}: {value:.3}"));
-            }
-            inference.dilution.iter().for_each(|dilution| attenuation(fit, dilution, &mut page));
-        }
-        None if fit.coefficients.terms.is_empty() || fit.penalty == Penalty::None => {}
-        None => page
-            .line("No intervals are shown, because the predictors were chosen on these same rows."),
-    }
+    uncertainty(fit, &mut page);
     page.finish()
 }
 
-pub(super) fn title(fit: &Fit) -> String {
-    let kind = match fit.model.family() {
-        Family::Gaussian if fit.random.is_some() => "Linear mixed",
-        Family::Gaussian => "Linear",
-        Family::Binomial => "Logistic",
-        Family::Poisson => "Poisson",
-        Family::Gamma => "Gamma",
-        Family::Custom(loss) => loss.name(),
-    };
-    let event = fit.model.event().map_or_else(String::new, |event| format!(" = {event}"));
+pub(super) fn title(fit: &Summary) -> String {
+    let event = fit.event.map_or_else(String::new, |event| format!(" = {event}"));
     let (rows, predictors) = (count(fit.rows_used, "row"), count(fit.names.len(), "predictor"));
-    format!("{kind} regression of {}{event}, on {rows} and {predictors}", fit.model.response())
+    format!("{} of {}{event}, on {rows} and {predictors}", fit.title, fit.response)
 }
 
-fn method(fit: &Fit) -> String {
+pub(super) fn classes(fit: &Summary, page: &mut Page) {
+    if let Some(classes) = fit.classes {
+        let (events, others) =
+            (count(classes.events, "row"), listing(classes.others.iter().cloned()));
+        let non_events = count(classes.non_events, "row");
+        page.line(&format!(
+            "The event is {} ({events}), against {others} ({non_events}).",
+            classes.event
+        ));
+    }
+}
+
+fn method(fit: &Summary) -> String {
     let penalty = match (fit.penalty, &fit.adaptive) {
         (Penalty::None, _) => return "No penalty: every predictor is in the model.".to_owned(),
         (_, Some(adaptive)) => {
@@ -59,101 +45,82 @@ fn method(fit: &Fit) -> String {
         (Penalty::Scad | Penalty::Mcp, _) => fit.penalty.to_string().to_uppercase(),
         (penalty, _) => penalty.to_string().replace('-', " "),
     };
-    let rule = match fit.tune {
-        Tune::CvMin => "the least cross-validated error",
-        Tune::Cv1se => "cross-validation with the one-standard-error rule",
-        Tune::Bic => "BIC",
-        Tune::Ebic => "the extended BIC",
-        Tune::Elbow => "the elbow",
-        Tune::Pivot => "the pivot",
-        Tune::None => "the last point of the grid",
+    let place = match fit.lambda.zip(fit.radius) {
+        None => String::new(),
+        Some((lambda, f64::INFINITY)) => format!(" at λ = {}", number(lambda)),
+        Some((0.0, radius)) => format!(" at radius {}", number(radius)),
+        Some((lambda, radius)) => {
+            format!(" at λ = {} and radius {}", number(lambda), number(radius))
+        }
     };
-    let mut level = Vec::new();
-    if let Some(at) = fit.level() {
-        level.extend(
-            (at.lambda > 0.0 || at.radius.is_infinite())
-                .then(|| format!(" λ = {}", number(at.lambda))),
-        );
-        level.extend(at.radius.is_finite().then(|| format!(" radius {}", number(at.radius))));
-    }
-    let place = if level.is_empty() { String::new() } else { format!(" at{}", level.join(" and")) };
-    let refit = match (fit.refitted && !fit.coefficients.terms.is_empty(), &fit.correction) {
+    let chosen = fit.coefficients.entries().len();
+    let refit = match (fit.refit && chosen > 0, &fit.correction) {
         (false, _) => "",
         (true, None) => ", then refitted without the penalty",
         (true, Some(_)) => ", then corrected for measurement error",
     };
-    format!(
-        "Chose {} from the {penalty} path{place} by {rule}{refit}.",
-        fit.coefficients.terms.len()
-    )
+    format!("Chose {chosen} from the {penalty} path{place} by {}{refit}.", fit.rule)
 }
 
 /// How a mixed model's columns differ from those of the point that was chosen.
-fn steps_off_the_path(fit: &Fit) -> Option<String> {
+fn steps_off_the_path(fit: &Summary) -> Option<String> {
     let on_path = &fit.path[fit.chosen.filter(|_| fit.random.is_some())?].coefficients;
-    let step = |(verb, these, others): (&str, &Coefficients, &Coefficients)| {
-        let only = these.terms.iter().filter(|term| others.get(term.0) == 0.0);
-        let names = Vec::from_iter(only.map(|term| fit.names[term.0].clone()));
+    let step = |(verb, these, others): (&str, &Named<f64>, &Named<f64>)| {
+        let only = these.entries().iter().filter(|term| others.get(term.0).is_none());
+        let names = Vec::from_iter(only.map(|term| fit.label(term.0)));
         (!names.is_empty()).then(|| format!("{verb} {}", listing(names.into_iter())))
     };
     let steps = [("added", &fit.coefficients, on_path), ("dropped", on_path, &fit.coefficients)];
     let steps = Vec::from_iter(steps.into_iter().filter_map(step));
-    (!steps.is_empty()).then(|| format!("Single steps off the path then {}.", steps.join("; ")))
+    (!steps.is_empty()).then(|| format!("Stepwise selection then {}.", steps.join("; ")))
 }
 
-/// The coefficient of a column, or the intercept.
-fn value(coefficients: &Coefficients, column: Option<usize>) -> f64 {
-    column.map_or(coefficients.intercept, |column| coefficients.get(column))
+/// Whether the coefficients still carry the penalty that chose them.
+fn is_shrunken(fit: &Summary) -> bool {
+    fit.penalty != Penalty::None && !fit.refit
 }
 
-fn coefficients(fit: &Fit, page: &mut Page) {
+/// A table with a row for the intercept, which is column `None`, and one for each predictor.
+fn coefficients(fit: &Summary, page: &mut Page) {
     type Cell<'a> = Box<dyn Fn(Option<usize>) -> Option<String> + 'a>;
-    let estimate = |column| value(&fit.coefficients, column);
-    let bounds = |column| {
-        let reach = value(fit.margins()?, column);
-        Some([estimate(column) - reach, estimate(column) + reach])
+    let pick = |column: Option<usize>, intercept: f64, terms: &Named<f64>| {
+        column.map_or(intercept, |column| terms.get(column).copied().unwrap_or(0.0))
+    };
+    let estimate = |column| pick(column, fit.intercept, &fit.coefficients);
+    let bounds = |column: Option<usize>| {
+        let inference = fit.inference.as_ref()?;
+        column
+            .map_or(inference.intercept_interval, |j| inference.intervals.as_ref()?.get(j).copied())
     };
     let mut cells: Vec<(&str, Cell)> = Vec::new();
-    cells.push((
-        "",
-        Box::new(|column| Some(column.map_or("(intercept)", |j| &fit.names[j]).to_owned())),
-    ));
-    if let Some(correction) = &fit.correction {
-        let share = |column: usize| correction.reliability.iter().find(|share| share.0 == column);
+    cells.push(("", Box::new(|j| Some(j.map_or_else(|| "(intercept)".into(), |j| fit.label(j))))));
+    if let Some(error) = &fit.correction {
+        let naive =
+            move |j| Some(pick(j, error.naive_intercept?, error.naive_coefficients.as_ref()?));
         cells.push((
             "reliability",
-            Box::new(move |column| Some(format!("{:.2}", share(column?)?.1))),
+            Box::new(|j| Some(format!("{:.2}", error.reliability.get(j?)?))),
         ));
-        cells.push((
-            "naive",
-            Box::new(|column| Some(number(value(correction.naive.as_ref()?, column)))),
-        ));
+        cells.push(("naive", Box::new(move |j| naive(j).map(number))));
     }
-    let heading = if fit.correction.is_some() { "corrected" } else { "coefficient" };
-    cells.push((heading, Box::new(move |column| Some(number(estimate(column))))));
-    if let Some(inference) = &fit.inference {
-        cells.push((
-            "SE",
-            Box::new(|column| Some(number(value(&inference.standard_errors, column)))),
-        ));
-        cells.push((
-            "95% interval",
-            Box::new(|column| bounds(column).map(|[low, high]| interval(low, high))),
-        ));
-    }
-    let ratio = match fit.model.family() {
-        Family::Binomial => Some("odds ratio"),
-        Family::Poisson => Some("rate ratio"),
-        Family::Gamma => Some("mean ratio"),
-        _ => None,
+    let heading = match fit.correction {
+        Some(_) if is_shrunken(fit) => "shrunken",
+        Some(_) => "corrected",
+        None => "coefficient",
     };
-    if let Some(ratio) = ratio {
-        cells.push((
-            ratio,
-            Box::new(|j| {
-                Some(estimate(Some(j?)).exp()).filter(|ratio| ratio.is_normal()).map(number)
-            }),
-        ));
+    cells.push((heading, Box::new(move |j| Some(number(estimate(j))))));
+    if let Some(inference) = &fit.inference {
+        let error =
+            move |j| pick(j, inference.intercept_standard_error, &inference.standard_errors);
+        cells.push(("SE", Box::new(move |j| Some(number(error(j))))));
+        cells
+            .push(("95% interval", Box::new(|j| bounds(j).map(|[low, high]| interval(low, high)))));
+    }
+    if let Some(name) = fit.ratio {
+        let ratio = move |j: Option<usize>| {
+            Some(estimate(Some(j?)).exp()).filter(|ratio| ratio.is_normal())
+        };
+        cells.push((name, Box::new(move |j| ratio(j).map(number))));
         if fit.inference.is_some() {
             let ratios = |j: Option<usize>| {
                 Some(bounds(Some(j?))?.map(f64::exp)).filter(|both| both[1].is_finite())
@@ -164,90 +131,114 @@ fn coefficients(fit: &Fit, page: &mut Page) {
             ));
         }
     }
-    let columns = [None].into_iter().chain(fit.coefficients.terms.iter().map(|term| Some(term.0)));
+    let columns =
+        [None].into_iter().chain(fit.coefficients.entries().iter().map(|term| Some(term.0)));
     let rows =
         columns.map(|column| cells.iter().map(|cell| cell.1(column).unwrap_or_default()).collect());
     page.table(cells.iter().map(|cell| cell.0), rows);
 }
 
-fn measurement_error(fit: &Fit, correction: &Correction, page: &mut Page) {
-    let name = |&column: &usize| fit.names[column].clone();
-    if !correction.runners_up.is_empty() {
-        let near =
-            |(column, share): &(usize, f64)| format!("{} ({:.0}%)", name(column), 100.0 * share);
+fn measurement_error(fit: &Summary, error: &CorrectionSummary, page: &mut Page) {
+    if !error.runners_up.entries().is_empty() {
+        let near = |(name, share): (&str, &f64)| format!("{name} ({:.0}%)", 100.0 * share);
+        let nearest = listing(error.runners_up.iter().map(near));
         page.line(&format!(
-            "Nearest left out (share of the score needed): {}",
-            listing(correction.runners_up.iter().map(near))
+            "Not selected, with each z statistic as a share of the threshold: {nearest}"
         ));
     }
-    match correction.reliability.len() {
+    let noisy = error.reliability.entries();
+    match noisy.len() {
         0 => page.line("Noisy: no predictor, so nothing was corrected."),
-        noisy => page.line(&format!(
-            "Noisy ({noisy}): {}",
-            listing(correction.reliability.iter().map(|noisy| name(&noisy.0)))
+        count => page.line(&format!(
+            "Noisy ({count}): {}",
+            listing(noisy.iter().map(|own| fit.label(own.0)))
         )),
     }
-    let correlated: usize = correction.correlated.iter().map(Vec::len).sum();
-    if correlated > 0 {
-        let sets = listing(
-            correction.correlated.iter().map(|set| format!("({})", listing(set.iter().map(name)))),
-        );
+    let repeated = || error.repeated_rows.iter().map(|own| *own.1);
+    if let Some((fewest, most)) = repeated().min().zip(repeated().max()) {
+        let fewest = if fewest < most { format!("{fewest} to ") } else { String::new() };
+        page.line(&format!(
+            "The error was estimated from {fewest}{} with repeated readings.",
+            count(most, "row")
+        ));
+    }
+    if !error.correlated_errors.is_empty() {
+        let set =
+            |names: &Vec<&str>| format!("({})", listing(names.iter().map(|&name| name.into())));
+        let sets = listing(error.correlated_errors.iter().map(set));
         page.line(&format!(
             "Errors were taken as correlated within {sets}, and otherwise as independent."
         ));
-    } else if !correction.reliability.is_empty() {
+    } else if !noisy.is_empty() {
         page.line("Errors were taken as independent.");
     }
-    if let Some(ridge) = correction.ridge {
+    if let Some(share) = error.shrinkage {
         page.line(&format!(
-            "Both columns have the same ridge, of {} against the summed score.",
-            number(ridge)
+            "Estimates are shrunk by a ridge penalty, by about {:.0}%.",
+            (100.0 * share).max(1.0)
         ));
+    } else if is_shrunken(fit) {
+        page.line("The fit allows for the error, but the penalty shrinks it; --refit gives corrected effects.");
     }
 }
 
-fn variances(random: &RandomPart, page: &mut Page) {
-    let (summary, method) =
-        (&random.summary, if random.reml { "REML" } else { "maximum likelihood" });
-    page.line(&format!(
-        "Random effects of {} ({}), by {method}:",
-        random.group,
-        count(random.subjects.len(), "group")
-    ));
-    let sd = |k: usize| summary.covariance[k][k].sqrt();
+fn uncertainty(fit: &Summary, page: &mut Page) {
+    let Some(inference) = &fit.inference else {
+        if fit.penalty != Penalty::None && !fit.coefficients.entries().is_empty() {
+            page.line(
+                "No intervals are shown, because the predictors were chosen on these same rows.",
+            );
+        }
+        return;
+    };
+    if inference.sandwich {
+        page.line("The standard errors are sandwich estimates.");
+    }
+    if fit.random.is_some() && inference.intervals.is_some() {
+        page.line("The intervals are by REML, with Satterthwaite's degrees of freedom.");
+    }
+    if let Some(value) = fit.log_likelihood {
+        let reml = fit.random.as_ref().is_some_and(|random| random.reml);
+        let name = if reml { "Restricted log-likelihood" } else { "Log-likelihood" };
+        page.line(&format!("{name}: {value:.3}"));
+    }
+    inference.attenuation.iter().for_each(|matrix| attenuation(matrix, page));
+}
+
+fn variances(random: &RandomSummary, page: &mut Page) {
+    let (covariance, residual) =
+        (random.variance_components.random, random.variance_components.residual);
+    let groups = count(random.random_effects.entries().len(), "group");
+    let method = if random.reml { "REML" } else { "maximum likelihood" };
+    page.line(&format!("Random effects of {} ({groups}), by {method}:", random.group));
+    let sd = |k: usize| covariance[k][k].sqrt();
     let spread = |name: &str, variance: f64| {
         vec![name.to_owned(), number(variance), number(variance.sqrt())]
     };
     let row = |(k, name): (usize, &str)| {
-        let correlations = (0..k).map(|j| summary.covariance[k][j] / (sd(k) * sd(j)));
+        let correlations = (0..k).map(|j| covariance[k][j] / (sd(k) * sd(j)));
         let shown =
             correlations.map(|r| if r.is_finite() { format!("{r:.2}") } else { "-".to_owned() });
-        [spread(name, summary.covariance[k][k]), vec![Vec::from_iter(shown).join(" ")]].concat()
+        [spread(name, covariance[k][k]), vec![Vec::from_iter(shown).join(" ")]].concat()
     };
-    let names = ["(intercept)"].into_iter().chain(random.slopes.iter().map(String::as_str));
-    let header = ["", "variance", "SD", if random.slopes.is_empty() { "" } else { "correlation" }];
-    page.table(
-        header,
-        names.enumerate().map(row).chain([spread("residual", summary.residual_variance)]),
-    );
-    if let [between] = summary.covariance[0][..] {
-        let share = between / (between + summary.residual_variance);
-        page.line(&format!("The intraclass correlation is {share:.2}."));
+    let slopes = random.random_slopes;
+    let names = ["(intercept)"].into_iter().chain(slopes.iter().map(String::as_str));
+    let header = ["", "variance", "SD", if slopes.is_empty() { "" } else { "correlation" }];
+    page.table(header, names.enumerate().map(row).chain([spread("residual", residual)]));
+    if let [between] = covariance[0][..] {
+        page.line(&format!("The intraclass correlation is {:.2}.", between / (between + residual)));
     }
 }
 
-fn attenuation(fit: &Fit, dilution: &Dilution, page: &mut Page) {
+fn attenuation(Attenuation { columns, matrix, .. }: &Attenuation, page: &mut Page) {
     const WIDEST: usize = 8;
     page.line("The corrected column is the moment correction. The naive one is Λ times it, where Λ is the attenuation matrix.");
-    if dilution.columns.len() > WIDEST {
+    if columns.len() > WIDEST {
         return page.line("Λ is too wide to show here; --json has it.");
     }
-    let names = || dilution.columns.iter().map(|&column| fit.names[column].clone());
     let cell = |&value: &f64| if value.abs() < 1e-10 { "0".to_owned() } else { number(value) };
-    let row =
-        |(name, row): (String, &Vec<f64>)| [name].into_iter().chain(row.iter().map(cell)).collect();
-    page.table(
-        ["Λ".to_owned()].into_iter().chain(names()),
-        names().zip(&dilution.attenuation).map(row),
-    );
+    let row = |(&name, row): (&&str, &Vec<f64>)| {
+        [name.into()].into_iter().chain(row.iter().map(cell)).collect()
+    };
+    page.table(["Λ"].iter().chain(columns), columns.iter().zip(*matrix).map(row));
 }

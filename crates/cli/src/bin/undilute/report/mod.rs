@@ -6,35 +6,20 @@ mod layout;
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-use undilute::{Deming, DemingErrors, Dropped, Fit, Impute, Screened, Statistic};
+use undilute::{Deming, DemingErrors, Fit, Impute, Note, Screened, Statistic};
 
 pub use fit::fit;
 pub use layout::printable;
-use layout::{Page, count, interval, listing, number};
+use layout::{Page, count, interval, number};
 
-/// How many rows were left out, and which columns are to blame.
-pub fn dropped_note(dropped: &Dropped) -> Option<String> {
-    let columns =
-        listing(dropped.columns.iter().map(|(name, blanks)| format!("{name} ({blanks})")));
-    (dropped.rows > 0).then(|| {
-        format!("dropped {} with a missing value in: {columns}", count(dropped.rows, "row"))
-    })
-}
-
-/// The fits under each guess at the reliability, side by side; as JSON if `seconds` is given.
-pub fn sensitivity(
-    guesses: &[f64],
-    fits: &[undilute::Result<Fit>],
-    seconds: Option<Value>,
-) -> String {
+/// The fits under each guess at the reliability, side by side.
+pub fn sensitivity(guesses: &[f64], fits: &[undilute::Result<Fit>]) -> String {
     let first = fits.iter().flatten().next().expect("a sensitivity analysis has at least one fit");
-    dropped_note(&first.dropped).iter().for_each(|note| crate::context::tell("note", note));
-    if let Some(seconds) = seconds {
-        return json::sensitivity(guesses, fits, seconds).to_string();
-    }
+    let is_shared = |note: &&Note| fits.iter().flatten().all(|fit| fit.notes.contains(note));
+    crate::context::tell_notes(&Vec::from_iter(first.notes.iter().filter(is_shared).cloned()));
     let mut page = Page::default();
-    page.line(&format!("{}, under each assumed reliability", fit::title(first)));
+    page.line(&format!("{}, under each assumed reliability", fit::title(&first.summary())));
+    fit::classes(&first.summary(), &mut page);
     let row = |name: &str, value: &dyn Fn(&Fit) -> f64| {
         let cell = |fit: &undilute::Result<Fit>| match fit.as_ref().map(value) {
             Ok(0.0) => ".".to_owned(),
@@ -45,10 +30,8 @@ pub fn sensitivity(
     };
     let chosen: BTreeSet<usize> =
         fits.iter().flatten().flat_map(|fit| &fit.coefficients.terms).map(|term| term.0).collect();
-    let rows = chosen
-        .iter()
-        .map(|&column| &first.names[column])
-        .map(|name| row(name, &|fit| fit.coefficient(name)));
+    let rows =
+        chosen.iter().map(|&j| row(&first.label(j), &|fit| fit.coefficient(&first.names[j])));
     let header = ["reliability".to_owned()].into_iter().chain(guesses.iter().map(f64::to_string));
     page.table(
         header,
@@ -57,7 +40,8 @@ pub fn sensitivity(
     page.line("A dot is a predictor that was not chosen.");
     for (guess, fit) in guesses.iter().zip(fits) {
         match fit {
-            Ok(fit) => fit.notes.iter().for_each(|note| page.line(&format!("At {guess}: {note}."))),
+            Ok(fit) => (fit.notes.iter().filter(|note| !is_shared(note)))
+                .for_each(|note| page.line(&format!("At {guess}: {note}."))),
             Err(error) => page.line(&format!("At {guess} the correction breaks down: {error}.")),
         }
     }
@@ -76,26 +60,10 @@ pub fn screening(
         "Screening of {columns} against {response}, on {}",
         count(result.rows_used, "row")
     ));
-    page.line(&format!(
-        "Kept the top {} by squared {}.",
-        kept.len(),
-        match statistic {
-            Statistic::Dcor => "distance correlation",
-            Statistic::DcorCorrected => "distance correlation, bias-corrected",
-            Statistic::Pearson => "Pearson correlation",
-            Statistic::Spearman => "Spearman correlation",
-        }
-    ));
+    page.line(&format!("Kept the top {} by squared {}.", kept.len(), statistic.description()));
     if result.missing > 0 {
-        page.line(&format!(
-            "The response is missing in {}, {}.",
-            count(result.missing, "row"),
-            match impute {
-                Impute::Mean => "which count through the centred missing indicator",
-                Impute::Zero => "which count as zero",
-                Impute::Drop => "which were left out",
-            }
-        ));
+        let rows = count(result.missing, "row");
+        page.line(&format!("The response is missing in {rows}, which {}.", impute.description()));
     }
     let mut others = Vec::new();
     if let Some(explanation) = &result.explanation {
@@ -128,14 +96,13 @@ pub fn screening(
 pub fn deming(line: &Deming, x: &str, y: &str, errors: &DemingErrors) -> String {
     let mut page = Page::default();
     page.line(&format!("Deming regression of {y} on {x}, on {}", count(line.points.len(), "row")));
-    page.line(&match errors {
-        DemingErrors::Ratio(ratio) => {
-            format!("The error variance of {y} is taken to be {ratio} times that of {x}.")
-        }
+    match errors {
+        DemingErrors::Ratio(ratio) => page
+            .line(&format!("The error variance of {y} is taken to be {ratio} times that of {x}.")),
         DemingErrors::Deviations { x, y } => {
-            format!("Each point's standard deviations are in {x} and {y}.")
+            page.line(&format!("Each point's standard deviations are in {x} and {y}."))
         }
-    });
+    }
     let rows = [("intercept", line.intercept), ("slope", line.slope)].map(|(name, estimate)| {
         let reach = line.interval_multiplier * estimate.standard_error;
         let (value, error) = (number(estimate.value), number(estimate.standard_error));
