@@ -38,6 +38,7 @@ fn a_series_matrix_is_read_between_its_markers() {
         ),
         (file.into(), "--transpose", by_probe.clone()),
         (file.replace('\n', "\r\n"), "--transpose --header-line 5", by_probe),
+        (file.replace("\"ID_REF\"", ""), "", format!("GSM1: 1.5 NaN | GSM2: 2 4\n{note}\nset")),
         (file.replace("\t4", ""), "", "error: line 7 has 2 field(s)".into()),
     ]);
 }
@@ -57,6 +58,7 @@ fn names_may_be_a_comment() {
         (file("# Run 7, of a long series\ny a b", " "), "", titled),
         (file("# y a b", " "), "--header-line 1", commented),
         (file("# Run 7, of a long series", " "), "", "error: line 2 holds numbers".into()),
+        ("# y\n1.5\n".into(), "", "y: 1.5\ntook the names".into()),
         (file("# y a b", " "), "--no-header", "0: 1.5 4 | 1: 2 5 | 2: 3 6\nskipped".into()),
     ]);
     for name in ["#", "#id", "# of visits"] {

@@ -31,7 +31,9 @@ pub fn find_start(sample: &[Record], options: &ReadOptions) -> Start {
         return Start { at: 0, commented: None };
     }
     // A name may begin with the sign too, as in `#id`, but then its line is as wide as the table.
-    let is_remark = |next: &Record| sample[last].len() != next.len() || !has_number(next);
+    let is_remark = |next: &Record| {
+        !(next.extent()..=next.len()).contains(&sample[last].len()) || !has_number(next)
+    };
     let remarks = if sample.get(comments).is_some_and(is_remark) { comments } else { 0 };
     let remarks = if sample[remarks..].iter().any(has_number) { remarks } else { 0 };
     Start { at: remarks + count_titles(&sample[remarks..], options), commented: None }
@@ -40,7 +42,8 @@ pub fn find_start(sample: &[Record], options: &ReadOptions) -> Start {
 /// The names in `# y a b` above rows of data, as NumPy's `savetxt` writes them. It does not put
 /// the data's separator between them.
 fn commented_names(comment: &Record, below: &[Record]) -> Option<Vec<String>> {
-    let [row, next, ..] = below else { return None };
+    let row = below.first()?;
+    let next = below.get(1).unwrap_or(row);
     let is_data =
         has_number(row) && row.cells().map(resembles_number).eq(next.cells().map(resembles_number));
     let line = Vec::from_iter(comment.cells()).join("\t");

@@ -21,7 +21,8 @@ use super::source::Source;
 use super::{ReadError, ReadOptions};
 
 /// How a series matrix from the Gene Expression Omnibus begins, whole or with its top cut off.
-const GEO_STARTS: [&str; 3] = ["!Series_", "!Sample_", "!series_matrix_table_begin"];
+const GEO_STARTS: [&str; 3] = ["!Series_", "!Sample_", GEO_BEGIN];
+const GEO_BEGIN: &str = "!series_matrix_table_begin";
 const GEO_END: &str = "!series_matrix_table_end";
 
 pub fn read(source: Source, options: &ReadOptions) -> Result<RawTable, ReadError> {
@@ -56,8 +57,12 @@ fn skip_geo_metadata<'a>(
     while options.header_line != Some(line)
         && rest.fill_buf()?.first().is_some_and(|byte| b"!\t\r\n".contains(byte))
     {
-        rest.skip_until(b'\n')?;
+        let mut skipped = Vec::new();
+        rest.read_until(b'\n', &mut skipped)?;
         line += 1;
+        if skipped.starts_with(GEO_BEGIN.as_bytes()) {
+            break;
+        }
     }
     Ok((Source::peek(rest, length)?, line))
 }
