@@ -3,7 +3,10 @@
 #![cfg_attr(feature = "text", doc = include_str!("../README.md"))]
 
 #[cfg(feature = "read")]
-#[cfg_attr(not(feature = "xlsx"), allow(unused, reason = "parts serve formats that are off"))]
+#[cfg_attr(
+    not(all(feature = "xlsx", feature = "npy")),
+    allow(unused, reason = "parts serve formats that are off")
+)]
 mod read;
 mod write;
 
