@@ -198,7 +198,7 @@ impl Objective for Glm<'_> {
         if known || !self.may_separate(&columns) {
             return false;
         }
-        // On tall data, one check of all columns costs only a few of these and clears every later set.
+        // On tall data, one check of all columns soon pays, as it clears every later set.
         let all = self.dimension();
         let affordable = all <= 8 * columns.len() && 4 * all <= self.eta.len();
         if affordable && !std::mem::replace(&mut self.checked_all, true) {

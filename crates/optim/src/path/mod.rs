@@ -238,7 +238,7 @@ impl<'a> Path<'a> {
         loop {
             let kkt = self.descend(goal, goal.least_curvature > 0.0)?;
             let threshold = self.working.l1_slope() + self.working.multiplier();
-            // The strong rule: the columns that enter at the next level are within two steps of this threshold.
+            // The strong rule: the next columns to enter are within two steps of this threshold.
             let fall = self.earlier.map_or(0.9, |(_, earlier)| threshold / earlier);
             let cutoff = threshold * if fall > 0.85 { (2.0 * fall - 1.0).min(0.98) } else { 0.7 };
             let outside = self.working.outside();
@@ -291,7 +291,7 @@ impl<'a> Path<'a> {
         if outcome == Err(Stop::Saturated) && working.level.lambda == 0.0 {
             outcome = descent.run(working, onward);
         }
-        // An outlying row makes the standardised coefficients large, and the rounding error with them.
+        // An outlying row makes the standardised coefficients large, and so their rounding.
         if shape != Shape::NonConvex && matches!(outcome, Err(Stop::NoProgress { .. })) {
             let size = working.beta.iter().map(|beta| beta.abs()).sum::<f64>();
             let rounding =
@@ -303,7 +303,7 @@ impl<'a> Path<'a> {
         outcome
     }
 
-    /// Takes in the columns of largest gradient, at most doubling the working set unless all will be needed.
+    /// Takes in the worst violators, at most doubling the working set unless all will be needed.
     fn admit(&mut self, mut candidates: Vec<(usize, f64)>) {
         let room = self.working.columns.len().max(64);
         if candidates.len() > room && self.working.penalty.l1_share() > 0.0 {

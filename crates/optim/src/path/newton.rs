@@ -196,7 +196,7 @@ impl Newton {
         if violators == 0 {
             return;
         }
-        // Columns that just miss often join once the others move, and share the pass over the active set.
+        // Columns that just miss often join once the others move, and share this pass.
         entering.truncate(if alone { 1 } else { (violators + 2).next_multiple_of(3).min(BATCH) });
 
         let (mut border, dampings) = self.border(working, &entering);

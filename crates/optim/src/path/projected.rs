@@ -83,7 +83,7 @@ impl Projected {
 
         let mut reach = 1.0;
         if working.objective.shape() == Shape::NonConvex {
-            // A long step could leave the local minimum that the path follows for a far, lower vertex.
+            // A long step could leave the path's local minimum for a far, lower vertex.
             let intercept = working.objective.dimension() - 1;
             let slopes = beta.iter().zip(&working.columns).filter(|term| *term.1 != intercept);
             let size = slopes.map(|(beta, _)| beta * beta).sum::<f64>().sqrt();

@@ -15,7 +15,7 @@ use cone::Projection;
 
 /// Where a loss's tails are looked at. The nearer ones serve a formula that overflows further out.
 const PROBES: [f64; 4] = [8.0, 30.0, 700.0, 1e150];
-/// A row whose cosine with a direction is within this of zero lies on the boundary, but for rounding.
+/// A row whose cosine with a direction is within this of zero lies on the boundary.
 const TIE: f64 = 1e-11;
 /// A row whose cosine exceeds this is separated. It leaves room for ties to add up.
 const MARGIN: f64 = 100.0 * TIE;

@@ -127,7 +127,7 @@ fn an_indefinite_corrected_loss_needs_the_ball() {
             .contains("error is too large for '")
     );
     let free = json!({ "error": error, "radius": [3], "unpenalized": ["0", "1", "2"] });
-    assert!(refusal(&draw.table(), free).contains("run away"));
+    assert!(refusal(&draw.table(), free).contains("diverge"));
 }
 
 #[test]
