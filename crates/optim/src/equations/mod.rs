@@ -51,7 +51,7 @@ pub struct Equations<'a> {
 impl<'a> Equations<'a> {
     /// Equations for the given covariates and the sample's intercept.
     pub fn new(sample: &'a Sample, covariates: &[usize]) -> Self {
-        let intercept = Some(sample.design.covariates()).filter(|_| sample.has_intercept());
+        let intercept = sample.has_intercept().then_some(sample.design.covariates());
         let columns = Vec::from_iter(covariates.iter().copied().chain(intercept));
         let values = columns.iter().map(|&column| sample.column(column)).collect();
         Self { sample, ridge: vec![0.0; columns.len()], columns, values }
