@@ -5,7 +5,7 @@ mod loss;
 mod math;
 mod score;
 
-pub use families::{Gamma, Gaussian, Logistic, Poisson, WeightedScore};
+pub use families::*;
 pub use loss::{Evaluation, Loss, Terms};
 pub use math::exp;
 pub use score::{ConditionalScore, LossGradient, Score, ScoreFactors};

@@ -1,10 +1,10 @@
-//! Adds a family through the loss trait alone, and gets a cross-validated, corrected fit.
+//! Adds a family through the loss trait alone, gets a corrected fit, and saves and loads it.
 
 use std::sync::Arc;
 
 use undilute::glm_loss::{Loss, Terms, exp};
 use undilute::mesim::{self, Covariates, ErrorVariance, Stream};
-use undilute::{Family, MeasurementError, Options, Table, Tune};
+use undilute::{Family, MeasurementError, Model, NewRows, Options, Table, Tune};
 
 /// Tweedie's loss with power 3/2 and a log link, for amounts that are often zero.
 struct Tweedie;
@@ -57,5 +57,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let fit = undilute::fit(&table, "y", &options)?;
     println!("true 0.6 and -0.6; found {:.2?}", Vec::from_iter(fit.named(&fit.coefficients)));
     assert!((fit.coefficient("0") - 0.6).abs() < 0.1, "ignoring the error would give 0.4");
+
+    let model = Model::from_json_with(&fit.model.to_json()?, &[Arc::new(Tweedie)])?;
+    assert_eq!(model.predict(&table, NewRows::Noisy), fit.model.predict(&table, NewRows::Noisy));
     Ok(())
 }

@@ -176,6 +176,11 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// A value to seven digits, which hides the rounding of a transform that was undone.
+pub(crate) fn rounded(value: f64) -> f64 {
+    format!("{value:.6e}").parse().unwrap_or(value)
+}
+
 fn and_more(others: usize, noun: &str) -> String {
     match others {
         0 => String::new(),

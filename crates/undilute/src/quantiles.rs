@@ -13,9 +13,8 @@ pub(crate) fn interval_multiplier(freedom: Option<f64>) -> f64 {
     student.map_or_else(|| upper_quantile(0.025), |student| student.inverse_cdf(0.975))
 }
 
-/// How many of its standard errors a variance with so many degrees of freedom may be too small,
-/// with 95% confidence. Its errors on the other side are shorter, so they take none of the 5%.
+/// How many of its standard errors lie between an estimated variance and its upper 97.5% limit.
 pub(crate) fn variance_multiplier(freedom: f64) -> f64 {
-    let least = ChiSquared::new(freedom).map_or(freedom, |law| law.inverse_cdf(0.05));
+    let least = ChiSquared::new(freedom).map_or(freedom, |law| law.inverse_cdf(0.025));
     (freedom / least - 1.0) / (2.0 / freedom).sqrt()
 }

@@ -47,3 +47,38 @@ fn every_option_is_in_the_reference() {
         }
     }
 }
+
+/// The cells of a line of a Markdown table.
+fn cells(line: &str) -> Vec<&str> {
+    line.trim_matches('|').split('|').map(str::trim).collect()
+}
+
+#[test]
+fn the_table_of_what_each_method_takes_is_true() {
+    let page = std::fs::read_to_string(repository().join("docs/architecture.md")).unwrap();
+    let mut lines = page.lines().skip_while(|line| !line.starts_with("| method |"));
+    let header = cells(lines.next().unwrap());
+    let rows = Vec::from_iter(lines.skip(1).take_while(|line| line.starts_with('|')).map(cells));
+    assert!(rows.len() > 4 && header.len() > 6);
+
+    let (desk, wave) = (Desk::new(), |i: u32, k: f64| (f64::from(i) * k).sin());
+    let line = |i: u32| {
+        let (x, y) =
+            (wave(i, 1.1), (0.7 * wave(i, 1.1) + wave(i, 7.7) + 0.3 * wave(i / 4, 5.0)).exp());
+        let z = if i % 9 == 0 { String::new() } else { wave(i, 2.3).to_string() };
+        format!("{x},{z},{y},{},{},{}\n", u8::from(y > 1.0), i / 4, 1 + i % 3)
+    };
+    desk.write("data.csv", &format!("x,z,y,b,g,w\n{}", String::from_iter((0..200).map(line))));
+    for row in rows {
+        for (feature, takes) in header.iter().zip(&row).skip(2) {
+            let (method, feature) = (row[1].trim_matches('`'), feature.split('`').nth(1).unwrap());
+            let response = if feature.contains("binomial") { "b" } else { "y" };
+            let repeated = if method.contains(feature) { "" } else { feature };
+            let arguments =
+                format!("fit data.csv --response {response} --predictors x,z {method} {repeated}");
+            let output = desk.command(&arguments).output().unwrap();
+            let expected = if *takes == "yes" { 0 } else { 2 };
+            assert_eq!(output.status.code(), Some(expected), "{arguments}: {output:?}");
+        }
+    }
+}

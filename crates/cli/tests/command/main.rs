@@ -201,3 +201,43 @@ fn every_subcommand_has_an_example_and_completions() {
         assert!(completions.contains(name));
     }
 }
+
+#[test]
+fn the_report_says_what_its_numbers_are() {
+    let desk = Desk::new();
+    let line = |i: u32| {
+        format!(
+            "{},{}\n",
+            1.5 + f64::from(i % 7),
+            ["control", "case"][(i % 7 + i % 5 > 5) as usize]
+        )
+    };
+    desk.write("data.csv", &format!("dose,status\n{}", String::from_iter((0..70).map(line))));
+    let report =
+        desk.succeed("fit data.csv --response status --log dose --reliability 0.9 --tune cv-min");
+    for expected in
+        ["The event is case (30 rows), against control (40 rows).", "log(dose)", "shrunken"]
+    {
+        assert!(report.contains(expected), "{report}");
+    }
+}
+
+#[test]
+fn declarations_about_values_reach_the_checks() {
+    let desk = Desk::new();
+    let line = |i: u32| {
+        format!(
+            "{},{},{}.5\n",
+            if i < 4 { 9 } else { i % 2 },
+            ["up", "Up", "down"][i as usize % 3],
+            i % 11
+        )
+    };
+    desk.write("data.csv", &format!("smoker,way,y\n{}", String::from_iter((0..60).map(line))));
+    let fit = "fit data.csv --response y --penalty none";
+    assert_eq!(desk.command(fit).output().unwrap().status.code(), Some(1));
+    let count = |options: &str| {
+        desk.json(&format!("{fit} {options}"))["coefficients"].as_object().unwrap().len()
+    };
+    assert_eq!([count("--not-na 9"), count("--na smoker=9 --text way")], [2, 3]);
+}

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::note::Note;
-use crate::table::{Column, Table, UsedRows};
+use crate::table::{Table, UsedRows};
 
 /// How many times the range of the other values a familiar code must lie beyond them.
 const CODE_GAP: f64 = 3.0;
@@ -21,11 +21,11 @@ pub(crate) fn check_codes(
     rows: &UsedRows,
     is_real: impl Fn(f64) -> bool,
 ) -> Result<Option<Note>> {
-    let (Column::Numeric(values), false) = (&table.columns()[column], table.coding().unchecked)
+    let Some(values) = table.columns()[column].numbers().filter(|_| !table.coding().unchecked)
     else {
         return Ok(None);
     };
-    let (name, values) = (&table.names()[column], rows.select(values[..].into()));
+    let (name, values) = (&table.names()[column], rows.select(values));
     if !may_hold_codes(range(values.iter().copied())) {
         return Ok(None);
     }

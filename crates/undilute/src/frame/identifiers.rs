@@ -74,7 +74,9 @@ fn numbers_rows(name: &str, values: &[f64], is_alone: bool) -> bool {
     if counts_up && !is_alone {
         let are_years = values[0] >= 1500.0 && values[values.len() - 1] <= 2200.0;
         let is_trend = |word: &String| TRENDS.contains(&word.strip_suffix('s').unwrap_or(word));
-        if !are_years && !words(name).iter().any(is_trend) {
+        // Names such as `3` and `x3` are those of a design matrix, where a trend is likelier.
+        let is_in_matrix = name.trim_start_matches('x').bytes().all(|byte| byte.is_ascii_digit());
+        if !are_years && !is_in_matrix && !words(name).iter().any(is_trend) {
             return true;
         }
     }

@@ -3,10 +3,11 @@
 use optim::Sample;
 
 use super::Frame;
-use crate::note::Note;
+use crate::note::{Note, rounded};
+use crate::terms::untransformed;
 
 /// A row with this share of a column's variance shrinks its coefficient by as much.
-const DOMINANT_SHARE: f64 = 0.25;
+const DOMINANT_SHARE: f64 = 1.0 / 3.0;
 /// It must also lie this many times as far from the mean as any other row, which the largest
 /// value of a merely skewed column seldom does.
 const ISOLATION: f64 = 4.0;
@@ -25,7 +26,10 @@ pub(crate) fn dominant_rows(frame: &Frame, sample: &Sample, noted: &[Note]) -> O
         // The range clears nearly every column without reading it.
         (design.is_dense() && reach * reach > 0.5 * DOMINANT_SHARE * rows as f64).then_some(())?;
         let values = Vec::from_iter((0..rows).map(|row| design.get(row, column)));
-        Some((&frame.features.names[column], dominant(&values)?))
+        let (row, value, share) = dominant(&values)?;
+        let variables = &frame.variables;
+        let transform = variables.transform(variables.columns(frame.features.variables[column])[0]);
+        Some((&frame.features.names[column], (row, untransformed(value, transform), share)))
     };
     let response = &frame.response;
     let in_response = response.family.likelihood().is_least_squares().then(|| {
@@ -37,8 +41,7 @@ pub(crate) fn dominant_rows(frame: &Frame, sample: &Sample, noted: &[Note]) -> O
         .chain((0..design.covariates()).filter_map(in_predictor))
         .filter(|own| !is_noted(own.0));
     let (column, (row, value, share)) = found.next()?;
-    // Ten digits undo the rounding of a shift.
-    let value = format!("{value:.9e}").parse().unwrap_or(value);
+    let value = rounded(value);
     let row = frame.rows.indices[row] + 1;
     Some(Note::DominantRow { column: column.clone(), row, value, share, others: found.count() })
 }

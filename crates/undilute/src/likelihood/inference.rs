@@ -135,7 +135,7 @@ fn log_likelihood(context: &Context, root: &Root) -> Option<f64> {
     let (rows, loss) = (sample.size() as f64, mean_loss(context, root.eta()));
     let mean_of = |f: &dyn Fn(f64) -> f64| context.mean(sample.response().iter().map(|&y| f(y)));
     let responses = Responses {
-        mean_of: &mean_of,
+        mean_of: &|f| mean_of(&f),
         mean_deviance: 2.0 * (loss - mean_of(&|y| traits.loss.least(y))),
         mean_log_weight: sample.weights().iter().map(|w| (w * rows).ln()).sum::<f64>() / rows,
     };

@@ -37,10 +37,12 @@ pub(crate) enum Information {
     Constant,
 }
 
+type OfResponse = fn(f64) -> f64;
+
 /// What a log-likelihood needs beyond the mean loss.
 pub(crate) struct Responses<'a> {
     /// The weighted mean of a function of the response.
-    pub mean_of: &'a dyn Fn(&dyn Fn(f64) -> f64) -> f64,
+    pub mean_of: &'a dyn Fn(OfResponse) -> f64,
     pub mean_deviance: f64,
     /// The mean logarithm of the weights, at a mean of one.
     pub mean_log_weight: f64,
@@ -82,7 +84,7 @@ impl Family {
                 title: "Poisson",
                 ratio: Some("rate ratio"),
                 information: Information::Observed,
-                log_likelihood: |loss, y| Some(-loss - (y.mean_of)(&|y| ln_gamma(y + 1.0))),
+                log_likelihood: |loss, y| Some(-loss - (y.mean_of)(|y| ln_gamma(y + 1.0))),
             },
             Self::Gamma => Traits {
                 loss: &glm_loss::Gamma,
@@ -90,7 +92,7 @@ impl Family {
                 ratio: Some("mean ratio"),
                 information: Information::Constant,
                 log_likelihood: |loss, y| {
-                    let (shape, mean_log) = (1.0 / y.mean_deviance, (y.mean_of)(&f64::ln));
+                    let (shape, mean_log) = (1.0 / y.mean_deviance, (y.mean_of)(f64::ln));
                     Some(shape * (shape.ln() - loss) - ln_gamma(shape) + (shape - 1.0) * mean_log)
                 },
             },

@@ -84,8 +84,11 @@ impl Labels {
         if keys.iter().zip(&self.levels).all(|(key, level)| key == level) {
             return self.clone();
         }
-        let mut counts = vec![0_usize; self.levels.len()];
-        self.codes.iter().flatten().for_each(|&code| counts[code as usize] += 1);
+        // Of spellings that are equally common, the one that comes first wins.
+        let mut counts = vec![(0_usize, 0); self.levels.len()];
+        for (from_end, &code) in self.codes.iter().flatten().rev().enumerate() {
+            counts[code as usize] = (counts[code as usize].0 + 1, from_end);
+        }
         let mut commonest: HashMap<&str, usize> = HashMap::default();
         for (level, key) in keys.iter().enumerate() {
             let best = commonest.entry(key).or_insert(level);
@@ -97,7 +100,7 @@ impl Labels {
         let is_respelt = |&level: &usize| {
             let [variant, label] =
                 [level, targets[level]].map(|at| canonical(&self.levels[at], true));
-            counts[level] > 0 && variant != label
+            counts[level].0 > 0 && variant != label
         };
         let mut respelt = (0..targets.len()).filter(is_respelt);
         notes.extend(respelt.next().map(|level| Note::LabelsMerged {

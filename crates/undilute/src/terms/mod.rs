@@ -119,6 +119,15 @@ pub(crate) fn read_numbers<'a>(
     }
 }
 
+/// A value back in the table's units.
+pub(crate) fn untransformed(value: f64, transform: Option<Transform>) -> f64 {
+    match transform {
+        None => value,
+        Some(Transform::Log) => value.exp(),
+        Some(Transform::Log1p) => value.exp_m1(),
+    }
+}
+
 /// The position among `levels` of the label in each of `rows`, unless it is missing.
 fn read_levels(
     name: &str,

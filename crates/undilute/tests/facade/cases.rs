@@ -54,7 +54,7 @@ fn a_constant_column_changes_nothing() {
     ] {
         let [plain, padded] = [&draw.table(), &padded].map(|table| fit(table, settings.clone()));
         assert_close(&dense(&padded.coefficients, 11), &dense(&plain.coefficients, 11), 1e-9);
-        assert!(padded.notes[0].contains("constant: 'constant'"));
+        assert!(padded.notes[0].to_string().contains("constant: 'constant'"));
     }
 }
 
@@ -96,7 +96,7 @@ fn separation_ends_a_concave_path_and_refuses_no_penalty() {
     for separable in [complete, partial] {
         let fit = fit(&separable, json!({ "penalty": "mcp", "tune": "none" }));
         assert_eq!(fit.stopped, Some(Stop::Separated));
-        assert!(fit.notes[0].contains("separate") && fit.coefficient("x").abs() < 5.0);
+        assert!(fit.notes[0].to_string().contains("separate") && fit.coefficient("x").abs() < 5.0);
         for settings in [
             json!({ "penalty": "none" }),
             json!({ "lambda": [0] }),
@@ -113,7 +113,7 @@ fn cross_validation_covers_only_what_every_fold_reached() {
     let fit = fit(&draw.table(), json!({ "penalty": "mcp" }));
     let covered = fit.path.iter().take_while(|point| point.cv.is_some()).count();
     assert!(fit.chosen.unwrap() < covered && covered < fit.path.len());
-    assert!(fit.notes[1].contains(&format!("first {covered} of")));
+    assert!(fit.notes[1].to_string().contains(&format!("first {covered} of")));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use serde_json::json;
 use undilute::{Error, Monitor, Options, Table};
 
-use crate::support::{SMALL, fit, options, refusal, table, text};
+use crate::support::{SMALL, fit, notes, options, refusal, table, text};
 
 const A: (&str, &[f64]) = ("age", &[1.0, 2.0, 4.0, 3.0, 7.0, 5.0]);
 const B: (&str, &[f64]) = ("bmi", &[2.0, 1.0, 3.0, 0.0, 4.0, 9.0]);
@@ -132,7 +132,7 @@ fn text_that_is_no_use_as_categories_earns_a_note() {
     let names = Vec::from_iter((0..SMALL.rows).map(|row| format!("s{}", row / 3)));
     let data = SMALL.draw(0).table().with("id", text(names.iter().map(String::as_str))).unwrap();
     let data = data.with("site", text(names.iter().map(|_| "A"))).unwrap();
-    let notes = fit(&data, json!({ "lambda": [0.1], "folds": 5 })).notes.join("; ");
+    let notes = notes(&fit(&data, json!({ "lambda": [0.1], "folds": 5 })));
     for expected in ["constant: 'site'", "'id' is text with 40 labels", "folds were not used"] {
         assert!(notes.contains(expected), "{notes}");
     }

@@ -219,7 +219,7 @@ fn effects_that_tell_every_subject_apart_get_no_intervals() {
     let panel = Longitudinal::new(2, 20).sample(&[1.0], &mut Stream::new(4, 0)).unwrap();
     let table = grouped(&panel, &panel.y).with("arm", by_subject(&panel, &mut Stream::new(4, 1)));
     let fit = fit(&table.unwrap(), json!({ "group": "subject", "penalty": "none" }));
-    assert!(fit.margins().is_none() && fit.notes[0].contains("no intervals"));
+    assert!(fit.margins().is_none() && crate::support::notes(&fit).contains("no intervals"));
 }
 
 #[test]

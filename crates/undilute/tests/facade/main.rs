@@ -4,6 +4,9 @@ mod adaptive;
 mod cases;
 mod errors;
 mod grouped;
+mod layers;
+mod matrices;
+mod meaning;
 mod models;
 mod noisy;
 mod optimality;
@@ -11,6 +14,7 @@ mod peers;
 mod replicates;
 mod screened;
 mod support;
+mod traps;
 
 #[path = "../../examples/custom_family.rs"]
 mod custom_family;

@@ -168,6 +168,10 @@ fn a_sensitivity_analysis_shows_where_the_correction_breaks_down() {
     assert!(total(1) > total(2));
 
     let selected = fit(&table, json!({ "error": { "reliability": { "all": 0.6 } } }));
-    assert!(selected.notes[0].contains("separate the effects of '0', '1'"), "{:?}", selected.notes);
+    assert!(
+        selected.notes[0].to_string().contains("separate the effects of '0', '1'"),
+        "{:?}",
+        selected.notes
+    );
     assert!(selected.coefficients.terms.iter().all(|term| term.1.abs() < 5.0));
 }

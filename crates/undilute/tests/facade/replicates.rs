@@ -126,7 +126,9 @@ fn error_that_is_not_additive_or_follows_the_outcome_is_reported() {
             by_suffix(json!({ "penalty": "none", "predictors": { "log": log } })),
         )
         .notes
-        .concat()
+        .iter()
+        .map(ToString::to_string)
+        .collect::<String>()
     };
     assert!(notes(&|_, value| value.exp(), &[]).contains("grows with their mean for 'x0'"));
     assert_eq!(notes(&|_, value| value.exp(), &["x0"]), "");
@@ -148,6 +150,6 @@ fn a_shift_between_occasions_does_not_bias_the_correction() {
         let shifted = fit(&table(&occasions, &draw.y), settings());
         let slopes = |fit: &undilute::Fit| dense(&fit.coefficients, 3).split_off(1);
         assert_close(&slopes(&shifted), &slopes(&steady), tolerance);
-        assert!(steady.notes.is_empty() && shifted.notes[0].contains("'x0' shift"));
+        assert!(steady.notes.is_empty() && shifted.notes[0].to_string().contains("'x0' shift"));
     }
 }

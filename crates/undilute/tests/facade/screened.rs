@@ -24,7 +24,10 @@ fn a_fit_screens_on_all_rows_and_describes_the_respondents() {
     );
     assert!(["0", "1", "2", "3", "900"].iter().all(|name| fit.coefficient(name) != 0.0));
     assert!(fit.coefficients.terms.len() <= 21 && (110..150).contains(&fit.rows_used));
-    assert!(fit.notes[0].contains("kept 21 of 1000") && fit.notes[0].contains("respondents"));
+    assert!(
+        crate::support::notes(&fit).contains("kept 21 of 1000")
+            && crate::support::notes(&fit).contains("respondents")
+    );
 }
 
 #[test]

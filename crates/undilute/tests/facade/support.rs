@@ -24,6 +24,11 @@ pub fn refusal(table: &Table, json: Value) -> String {
     undilute::fit(table, "y", &options(json)).expect_err("the fit should be refused").to_string()
 }
 
+/// A fit's notes, as one text.
+pub fn notes(fit: &Fit) -> String {
+    Vec::from_iter(fit.notes.iter().map(ToString::to_string)).join("; ")
+}
+
 pub fn table(columns: &[(&str, &[f64])]) -> Table<'static> {
     Table::new(columns.iter().map(|(name, values)| (*name, values.to_vec().into()))).unwrap()
 }

@@ -3,9 +3,9 @@
 use super::{Input, Model, NewRows};
 use crate::error::Result;
 use crate::frame::check_codes;
-use crate::note::Note;
+use crate::note::{Note, rounded};
 use crate::table::{Lookup, Table, UsedRows};
-use crate::terms::{Kind, Transform, read_numbers};
+use crate::terms::{Kind, read_numbers, untransformed};
 
 /// Any row this many training ranges outside is far. Another unit usually puts every row outside,
 /// so a tenth of that is enough if it holds for most.
@@ -64,10 +64,7 @@ fn outside_range(input: &Input, values: &[f64]) -> Option<Note> {
     let rows = Some(beyond(FAR_FOR_MOST))
         .filter(|rows| 2 * rows.len() > present)
         .unwrap_or_else(|| beyond(FAR));
-    let shown = |value: f64| {
-        let value = untransformed(value, input.term.transform());
-        format!("{value:.5e}").parse().unwrap_or(value)
-    };
+    let shown = |value: f64| rounded(untransformed(value, input.term.transform()));
     rows.first().map(|&row| Note::OutsideRange {
         column: input.term.name.clone(),
         range: [low, high].map(shown),
@@ -75,12 +72,4 @@ fn outside_range(input: &Input, values: &[f64]) -> Option<Note> {
         row: row + 1,
         value: shown(values[row]),
     })
-}
-
-fn untransformed(value: f64, transform: Option<Transform>) -> f64 {
-    match transform {
-        None => value,
-        Some(Transform::Log) => value.exp(),
-        Some(Transform::Log1p) => value.exp_m1(),
-    }
 }
