@@ -5,9 +5,9 @@ use pyo3::prelude::*;
 use undilute::DemingErrors;
 
 use crate::table::Data;
-use crate::{Record, dict, value_error, work};
+use crate::{Record, dict, sentences, value_error, work};
 
-/// Fits a line, and returns the attributes of a fitted `DemingRegressor`.
+/// Fits a line, and returns the attributes of a fitted `DemingRegressor` and the notes.
 #[pyfunction]
 pub fn deming<'py>(
     py: Python<'py>,
@@ -34,5 +34,6 @@ pub fn deming<'py>(
         "interval_multiplier_": line.interval_multiplier,
         "rows_used_": line.points.len(),
         "points_": (axis(|point| point.0), axis(|point| point.1)),
+        "notes": sentences(&line.notes),
     })
 }

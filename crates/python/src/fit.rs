@@ -1,172 +1,170 @@
-//! Fits and paths, with their results as arrays.
+//! Fits and paths, with their summaries as arrays.
 
 use numpy::{PyArray1, PyArray2};
 use pyo3::prelude::*;
-use undilute::{AdaptiveCurve, Coefficients, Fit, Options, PathPoint, RandomPart};
+use undilute::summary::{GridCell, Named, PointSummary, RandomSummary};
+use undilute::{Fit, Options, Summary};
 
 use crate::model::Model;
-use crate::table::Data;
-use crate::{Record, dict, options, work};
+use crate::table::{Data, Layout};
+use crate::{Record, dict, options, sentences, value_error, work};
 
 type Vector<'py> = Bound<'py, PyArray1<f64>>;
 
 /// Fits, and returns the fields of a `Path`.
 #[pyfunction]
 pub fn path<'py>(data: Data<'py>, response: &str, options: &Bound<'py, PyAny>) -> Record<'py> {
-    Fitted::new(&data, response, options)?.path()
+    let (fit, layout) = run(&data, response, options)?;
+    Arrays { py: options.py(), summary: fit.summary(), layout }.path()
 }
 
-/// Fits, and returns the fields of a `Path` and the attributes of a fitted estimator.
+/// Fits, and returns the fields of a `Path`, the attributes of a fitted estimator, and its model.
 #[pyfunction]
 pub fn fit<'py>(
     data: Data<'py>,
     response: &str,
     options: &Bound<'py, PyAny>,
 ) -> PyResult<impl IntoPyObject<'py>> {
-    let fitted = Fitted::new(&data, response, options)?;
-    Ok((fitted.path()?, fitted.attributes()?))
+    let (fit, layout) = run(&data, response, options)?;
+    let mut arrays = Arrays { py: options.py(), summary: fit.summary(), layout };
+    let path = arrays.path()?;
+    // As JSON, the path would outweigh all the rest.
+    arrays.summary.path.clear();
+    let attributes = arrays.attributes()?;
+    Ok((path, attributes, Model(fit.model)))
 }
 
-/// A fit, and where its predictors go in an array.
-struct Fitted<'py> {
+fn run(data: &Data, response: &str, options: &Bound<PyAny>) -> PyResult<(Fit, Layout)> {
+    let (py, table, options) = (options.py(), data.table()?, options::read(options)?);
+    let fit =
+        work::run(py, |monitor| undilute::fit(&table, response, &Options { monitor, ..options }))?;
+    let layout = data.layout(&table, &fit.names);
+    Ok((fit, layout))
+}
+
+/// A summary, and where its predictors go in an array.
+struct Arrays<'a, 'py> {
     py: Python<'py>,
-    fit: Fit,
-    /// Each predictor's column of X, if they all have one. Arrays then line up with X.
-    columns_of_x: Option<Vec<usize>>,
-    /// The length of an array of coefficients.
-    width: usize,
+    summary: Summary<'a>,
+    layout: Layout,
 }
 
-impl<'py> Fitted<'py> {
-    fn new(data: &Data, response: &str, options: &Bound<'py, PyAny>) -> PyResult<Self> {
-        let (py, table, options) = (options.py(), data.table()?, options::read(options)?);
-        let fit = work::run(py, |monitor| {
-            undilute::fit(&table, response, &Options { monitor, ..options })
+impl<'py> Arrays<'_, 'py> {
+    fn path(&self) -> Record<'py> {
+        let summary = &self.summary;
+        dict!(self.py, {
+            "lambdas": self.along_path(|point| point.lambda),
+            "radii": self.along_path(|point| point.radius),
+            "intercepts": self.along_path(|point| point.intercept),
+            "kkt": self.along_path(|point| point.kkt),
+            "cv_mean": self.curve(|point| point.cv_mean.flatten()),
+            "cv_se": self.curve(|point| point.cv_se.flatten()),
+            "criterion": self.curve(|point| point.criterion),
+            "chosen": summary.chosen,
+            "ended": &summary.path_ended,
+            "notes": sentences(summary.notes),
+            "_compressed": self.compressed_rows(),
+            "_width": self.layout.width,
+            "_names": (!self.layout.follows_x()).then_some(summary.names),
+        })
+    }
+
+    fn attributes(&self) -> Record<'py> {
+        let summary = &self.summary;
+        let (correction, inference) = (summary.correction.as_ref(), summary.inference.as_ref());
+        let naive = correction.and_then(|correction| correction.naive_coefficients.as_ref());
+        let adaptive = summary.adaptive.as_ref();
+        let attributes = dict!(self.py, {
+            "_summary": serde_json::to_string(summary).map_err(value_error)?,
+            "coef_": self.dense(&summary.coefficients, 0.0),
+            "intercept_": summary.intercept,
+            "lambda_": summary.lambda,
+            "radius_": summary.radius,
+            "tune_": summary.tune.to_string(),
+            "refitted_": summary.refit,
+            "rows_used_": summary.rows_used,
+            "log_likelihood_": summary.log_likelihood,
+            "naive_coef_": naive.map(|naive| self.dense(naive, 0.0)),
+            "naive_intercept_": correction.and_then(|c| c.naive_intercept),
+            "reliability_": correction.map(|c| self.dense(&c.reliability, 1.0)),
+            "standard_errors_": inference.map(|i| self.dense(&i.standard_errors, 0.0)),
+            "intercept_standard_error_": inference.map(|i| i.intercept_standard_error),
+            "margins_": inference.and_then(|i| Some(self.margins(i.intervals.as_ref()?))),
+            "intercept_margin_": inference.and_then(|i| i.intercept_interval).map(margin),
+            "gamma_": adaptive.map(|a| a.gamma),
+            "initial_": adaptive.map(|a| a.initial.to_string()),
+            "penalty_factors_": adaptive.map(|a| self.dense(&a.penalty_factors, f64::INFINITY)),
+            "cv_grid_": adaptive.map(|a| self.cv_curves(&a.cv_grid)).transpose()?,
         })?;
-        // Predictors keep the table's order, so one pass finds them all.
-        let names = data.names_of_x(&table);
-        let mut unmatched = 0..names.len();
-        let columns_of_x: Option<Vec<usize>> =
-            fit.names.iter().map(|name| unmatched.find(|&j| names[j] == *name)).collect();
-        let width = if columns_of_x.is_some() { names.len() } else { fit.names.len() };
-        Ok(Self { py, fit, columns_of_x, width })
+        if let Some(random) = &summary.random {
+            attributes.update(self.random_attributes(random)?.as_mapping())?;
+        }
+        Ok(attributes)
     }
 
-    fn position(&self, predictor: usize) -> usize {
-        self.columns_of_x.as_ref().map_or(predictor, |columns| columns[predictor])
+    fn random_attributes(&self, random: &RandomSummary) -> Record<'py> {
+        let (subjects, effects): (Vec<_>, Vec<_>) =
+            random.random_effects.iter().map(|(subject, own)| (subject, own.to_vec())).unzip();
+        dict!(self.py, {
+            "residual_variance_": random.variance_components.residual,
+            "random_covariance_": PyArray2::from_vec2(self.py, random.variance_components.random)?,
+            "subjects_": subjects,
+            "random_effects_": PyArray2::from_vec2(self.py, &effects)?,
+        })
     }
 
-    fn spread(&self, entries: impl IntoIterator<Item = (usize, f64)>, rest: f64) -> Vector<'py> {
-        let mut values = vec![rest; self.width];
-        entries.into_iter().for_each(|(predictor, value)| values[self.position(predictor)] = value);
-        PyArray1::from_vec(self.py, values)
+    /// An array that follows `coef_names_`, with `rest` for the predictors that have no value.
+    fn dense(&self, named: &Named<f64>, rest: f64) -> Vector<'py> {
+        PyArray1::from_vec(self.py, self.layout.spread(named.entries().iter().copied(), rest))
     }
 
-    fn dense(&self, coefficients: &Coefficients) -> Vector<'py> {
-        self.spread(coefficients.terms.iter().copied(), 0.0)
+    fn margins(&self, intervals: &Named<[f64; 2]>) -> Vector<'py> {
+        let margins = intervals.entries().iter().map(|&(at, ends)| (at, margin(ends)));
+        PyArray1::from_vec(self.py, self.layout.spread(margins, 0.0))
     }
 
-    fn along_path(&self, value: impl Fn(&PathPoint) -> f64) -> Vector<'py> {
-        PyArray1::from_iter(self.py, self.fit.path.iter().map(value))
+    fn along_path(&self, value: impl Fn(&PointSummary) -> f64) -> Vector<'py> {
+        PyArray1::from_iter(self.py, self.summary.path.iter().map(value))
     }
 
     /// NaN at the points that lack the value, or `None` if they all do.
-    fn curve(&self, value: impl Fn(&PathPoint) -> Option<f64>) -> Option<Vector<'py>> {
-        let exists = self.fit.path.iter().any(|point| value(point).is_some());
+    fn curve(&self, value: impl Fn(&PointSummary) -> Option<f64>) -> Option<Vector<'py>> {
+        let exists = self.summary.path.iter().any(|point| value(point).is_some());
         exists.then(|| self.along_path(|point| value(point).unwrap_or(f64::NAN)))
     }
 
     /// The values, columns and row starts of a CSR matrix with a row for each point.
     fn compressed_rows(&self) -> impl IntoPyObject<'py> {
-        let total = self.fit.path.iter().map(|point| point.coefficients.terms.len()).sum();
+        let rows = || self.summary.path.iter().map(|point| point.coefficients.entries());
+        let total = rows().map(<[_]>::len).sum();
         let (mut values, mut columns) = (Vec::with_capacity(total), Vec::with_capacity(total));
         let mut starts = vec![0];
-        for PathPoint { coefficients, .. } in &self.fit.path {
-            values.extend(coefficients.terms.iter().map(|term| term.1));
-            columns.extend(coefficients.terms.iter().map(|term| self.position(term.0) as isize));
+        for terms in rows() {
+            values.extend(terms.iter().map(|term| term.1));
+            columns.extend(terms.iter().map(|term| self.layout.position(term.0) as isize));
             starts.push(values.len() as isize);
         }
         let [columns, starts] = [columns, starts].map(|each| PyArray1::from_vec(self.py, each));
         (PyArray1::from_vec(self.py, values), columns, starts)
     }
 
-    fn path(&self) -> Record<'py> {
-        let fit = &self.fit;
-        dict!(self.py, {
-            "lambdas": self.along_path(|point| point.level.lambda),
-            "radii": self.along_path(|point| point.level.radius),
-            "intercepts": self.along_path(|point| point.coefficients.intercept),
-            "kkt": self.along_path(|point| point.kkt),
-            "cv_mean": self.curve(|point| point.cv.map(|cv| cv.value)),
-            "cv_se": self.curve(|point| point.cv.map(|cv| cv.standard_error)),
-            "criterion": self.curve(|point| point.criterion),
-            "chosen": fit.chosen,
-            "ended": fit.stopped.map(|stop| stop.to_string()),
-            "notes": &fit.notes,
-            "_compressed": self.compressed_rows(),
-            "_width": self.width,
-            "_names": self.columns_of_x.is_none().then_some(&fit.names),
-        })
+    /// A dictionary for each initial fit and exponent.
+    fn cv_curves(&self, grid: &[GridCell]) -> PyResult<Vec<Bound<'py, pyo3::types::PyDict>>> {
+        let curve = |cells: &[GridCell]| {
+            let each =
+                |of: fn(&GridCell) -> f64| PyArray1::from_iter(self.py, cells.iter().map(of));
+            dict!(self.py, {
+                "initial": cells[0].initial.to_string(),
+                "gamma": cells[0].gamma,
+                "lambdas": each(|cell| cell.lambda),
+                "cv_mean": each(|cell| cell.cv_mean),
+                "cv_se": each(|cell| cell.cv_se),
+            })
+        };
+        grid.chunk_by(|a, b| (a.initial, a.gamma) == (b.initial, b.gamma)).map(curve).collect()
     }
+}
 
-    fn attributes(&self) -> Record<'py> {
-        let fit = &self.fit;
-        let (correction, inference) = (fit.correction.as_ref(), fit.inference.as_ref());
-        let naive = correction.and_then(|correction| correction.naive.as_ref());
-        let errors = inference.map(|inference| &inference.standard_errors);
-        let adaptive = fit.adaptive.as_ref();
-        let cv_grid = adaptive.map(|adaptive| {
-            adaptive.cv_grid.iter().map(|curve| self.cv_curve(curve)).collect::<PyResult<Vec<_>>>()
-        });
-        let attributes = dict!(self.py, {
-            "_model": Model(fit.model.clone()),
-            "coef_": self.dense(&fit.coefficients),
-            "intercept_": fit.coefficients.intercept,
-            "lambda_": fit.level().map(|level| level.lambda),
-            "radius_": fit.level().map(|level| level.radius),
-            "tune_": fit.tune.to_string(),
-            "refitted_": fit.refitted,
-            "rows_used_": fit.rows_used,
-            "naive_coef_": naive.map(|naive| self.dense(naive)),
-            "naive_intercept_": naive.map(|naive| naive.intercept),
-            "reliability_": correction.map(|c| self.spread(c.reliability.iter().copied(), 1.0)),
-            "standard_errors_": errors.map(|errors| self.dense(errors)),
-            "intercept_standard_error_": errors.map(|errors| errors.intercept),
-            "margins_": fit.margins().map(|margins| self.dense(margins)),
-            "intercept_margin_": fit.margins().map(|margins| margins.intercept),
-            "log_likelihood_": inference.and_then(|inference| inference.log_likelihood),
-            "gamma_": adaptive.map(|adaptive| adaptive.gamma),
-            "initial_": adaptive.map(|adaptive| adaptive.initial.to_string()),
-            "penalty_factors_": adaptive.map(|adaptive| {
-                self.spread(adaptive.penalty_factors.iter().copied().enumerate(), f64::INFINITY)
-            }),
-            "cv_grid_": cv_grid.transpose()?,
-        })?;
-        if let Some(random) = &fit.random {
-            attributes.update(self.random_attributes(random)?.as_mapping())?;
-        }
-        Ok(attributes)
-    }
-
-    fn random_attributes(&self, random: &RandomPart) -> Record<'py> {
-        let (py, summary) = (self.py, &random.summary);
-        dict!(py, {
-            "residual_variance_": summary.residual_variance,
-            "random_covariance_": PyArray2::from_vec2(py, &summary.covariance)?,
-            "subjects_": &random.subjects[..],
-            "random_effects_": PyArray2::from_vec2(py, &summary.effects)?,
-            "log_likelihood_": summary.log_likelihood,
-        })
-    }
-
-    fn cv_curve(&self, curve: &AdaptiveCurve) -> Record<'py> {
-        let (py, errors) = (self.py, || curve.errors.iter());
-        dict!(py, {
-            "initial": curve.initial.to_string(),
-            "gamma": curve.gamma,
-            "lambdas": PyArray1::from_iter(py, errors().map(|entry| entry.0)),
-            "cv_mean": PyArray1::from_iter(py, errors().map(|entry| entry.1.value)),
-            "cv_se": PyArray1::from_iter(py, errors().map(|entry| entry.1.standard_error)),
-        })
-    }
+fn margin([low, high]: [f64; 2]) -> f64 {
+    (high - low) / 2.0
 }

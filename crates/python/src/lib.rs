@@ -20,6 +20,7 @@ fn _undilute(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("DEFAULTS", options::defaults(module.py())?)?;
     module.add_class::<model::Model>()?;
     module.add_function(wrap_pyfunction!(transpose::column_major, module)?)?;
+    module.add_function(wrap_pyfunction!(table::missing_rows, module)?)?;
     module.add_function(wrap_pyfunction!(deming::deming, module)?)?;
     module.add_function(wrap_pyfunction!(fit::fit, module)?)?;
     module.add_function(wrap_pyfunction!(fit::path, module)?)?;
@@ -38,6 +39,10 @@ use dict;
 
 /// The result of a call that returns a dictionary.
 type Record<'py> = PyResult<Bound<'py, pyo3::types::PyDict>>;
+
+fn sentences(notes: &[undilute::Note]) -> Vec<String> {
+    notes.iter().map(ToString::to_string).collect()
+}
 
 fn value_error(error: impl ToString) -> PyErr {
     pyo3::exceptions::PyValueError::new_err(error.to_string())

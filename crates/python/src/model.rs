@@ -1,11 +1,14 @@
 //! The part of a fit that predicts and is saved.
 
+use std::io;
+use std::path::PathBuf;
+
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use undilute::NewRows;
 
 use crate::table::Data;
-use crate::{value_error, work};
+use crate::{sentences, value_error, work};
 
 /// A fitted model, made from the text of a model file.
 #[pyclass(frozen, module = "undilute._undilute")]
@@ -19,11 +22,21 @@ impl Model {
     }
 
     fn __getnewargs__(&self) -> PyResult<(String,)> {
-        Ok((self.to_json()?,))
+        Ok((self.0.to_json().map_err(value_error)?,))
     }
 
-    fn to_json(&self) -> PyResult<String> {
-        self.0.to_json().map_err(value_error)
+    fn save(&self, py: Python, file: PathBuf) -> PyResult<()> {
+        let text = self.0.to_json().map_err(value_error)?;
+        // A named pipe waits for its reader, which may be another of Python's threads.
+        py.detach(|| undilute_io::write_file(&file, text)).map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot write '{}': {error}", file.display()))
+                .into()
+        })
+    }
+
+    #[getter]
+    fn response(&self) -> &str {
+        self.0.response()
     }
 
     #[getter]
@@ -56,6 +69,7 @@ impl Model {
     }
 
     /// Each row's mean response or linear predictor; NaN where a value that it needs is missing.
+    /// The notes on the rows follow.
     #[pyo3(signature = (data, *, exact, linear))]
     fn predict<'py>(
         &self,
@@ -63,15 +77,16 @@ impl Model {
         data: Data<'py>,
         exact: bool,
         linear: bool,
-    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    ) -> PyResult<(Bound<'py, PyArray1<f64>>, Vec<String>)> {
         let (table, rows) = (data.table()?, if exact { NewRows::Exact } else { NewRows::Noisy });
-        let predictions = work::run(py, |_| {
+        let (predictions, notes) = work::run(py, |_| {
+            let notes = self.0.review(&table, rows)?;
             if linear {
-                return self.0.linear_predictor(&table, rows);
+                return Ok((self.0.linear_predictor(&table, rows)?, notes));
             }
             let means = self.0.predict(&table, rows)?;
-            Ok(means.into_iter().map(|mean| mean.unwrap_or(f64::NAN)).collect())
+            Ok((means.into_iter().map(|mean| mean.unwrap_or(f64::NAN)).collect(), notes))
         })?;
-        Ok(predictions.into_pyarray(py))
+        Ok((predictions.into_pyarray(py), sentences(&notes)))
     }
 }

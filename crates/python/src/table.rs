@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use undilute::{Column, Labels, Table};
+use undilute::{Coding, Column, ColumnValue, Labels, Table};
 
-use crate::value_error;
+use crate::{options, value_error};
 
 /// One or more columns.
 #[derive(FromPyObject)]
-enum Block<'py> {
+pub enum Block<'py> {
     Numbers(PyReadonlyArray1<'py, f64>),
     Matrix(PyReadonlyArray2<'py, f64>),
     /// The number of rows, then the starts, rows and values of a CSC matrix.
@@ -59,6 +59,8 @@ pub struct Data<'py> {
     /// Columns of X, by position, that are read as labels whatever `blocks` holds for them.
     labelled: HashMap<usize, Block<'py>>,
     roles: Vec<(String, Block<'py>)>,
+    #[pyo3(from_py_with = options::read)]
+    coding: Coding,
 }
 
 impl Data<'_> {
@@ -77,11 +79,58 @@ impl Data<'_> {
                 table = table.and_then(|table| table.with(name, column));
             }
         }
-        table.map_err(value_error)
+        table.and_then(|table| table.coded(self.coding.clone())).map_err(value_error)
     }
 
-    /// The names of X's columns in this data's table.
-    pub fn names_of_x<'t>(&self, table: &'t Table) -> &'t [String] {
-        &table.names()[..table.names().len().saturating_sub(self.roles.len())]
+    /// Where the `predictors` of a result on this data's table go in an array.
+    pub fn layout(&self, table: &Table, predictors: &[String]) -> Layout {
+        let names = &table.names()[..table.names().len().saturating_sub(self.roles.len())];
+        // Predictors keep the table's order, so one pass finds them all.
+        let mut unmatched = 0..names.len();
+        let columns_of_x: Option<Vec<usize>> =
+            predictors.iter().map(|name| unmatched.find(|&j| names[j] == *name)).collect();
+        let width = if columns_of_x.is_some() { names.len() } else { predictors.len() };
+        Layout { columns_of_x, width }
     }
+}
+
+/// The place of each predictor in an array. A column of X that was left out keeps its place.
+pub struct Layout {
+    /// Each predictor's column of X, unless text or replicates make some that have none.
+    columns_of_x: Option<Vec<usize>>,
+    /// The length of an array.
+    pub width: usize,
+}
+
+impl Layout {
+    pub fn follows_x(&self) -> bool {
+        self.columns_of_x.is_some()
+    }
+
+    pub fn position(&self, predictor: usize) -> usize {
+        self.columns_of_x.as_ref().map_or(predictor, |columns| columns[predictor])
+    }
+
+    /// Each predictor's value in its place, and `rest` in the others.
+    pub fn spread(&self, entries: impl Iterator<Item = (usize, f64)>, rest: f64) -> Vec<f64> {
+        let mut values = vec![rest; self.width];
+        entries.for_each(|(predictor, value)| values[self.position(predictor)] = value);
+        values
+    }
+}
+
+/// Whether each row of one column is blank, or holds one of the `codes` for "missing".
+#[pyfunction]
+pub fn missing_rows<'py>(
+    py: Python<'py>,
+    column: Block<'py>,
+    codes: Vec<String>,
+) -> PyResult<Bound<'py, PyArray1<bool>>> {
+    let na = codes.into_iter().map(|value| ColumnValue { column: None, value }).collect();
+    let table = Table::numbered(column.columns()?)
+        .and_then(|table| table.coded(Coding { na, ..Coding::default() }))
+        .map_err(value_error)?;
+    let rows =
+        |column: &Column| Vec::from_iter((0..column.rows()).map(|row| column.label(row).is_none()));
+    Ok(PyArray1::from_iter(py, table.columns().iter().flat_map(rows)))
 }

@@ -30,6 +30,11 @@ def command(root):
 
 
 @pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
 def xy():
     rng = np.random.default_rng(1)
     X = rng.normal(size=(150, 6))

@@ -1,5 +1,7 @@
 """Python and the command give the same answers, and read each other's models."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,6 +22,9 @@ def named(model, values):
 
 
 def assert_same_fit(model, report):
+    assert set(report) - set(model.summary_) == {"path", "seconds"}
+    assert model.summary_["coefficients"] == same(report["coefficients"])
+    assert model.summary_["notes"] == report["notes"]
     assert named(model, model.coef_) == same(report["coefficients"])
     assert np.ravel(model.intercept_)[0] == same(report["intercept"])
     assert (model.rows_used_, model.lambda_) == (report["rows_used"], report["lambda"])
@@ -83,6 +88,28 @@ def test_nhanes(command, root, tmp_path):
 def test_options(command, table, csv, response, flags, model):
     arguments = ["--response", response, "--predictors", ",".join(PREDICTORS), *flags.split()]
     assert_same_fit(model.fit(table[PREDICTORS], table[response]), command("fit", csv, *arguments))
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ("--penalty none --reliability a=0.9", {"penalty": None, "reliability": {"a": 0.9}}),
+        ("--penalty adaptive --gamma 1,2", {"penalty": "adaptive", "gamma": [1, 2]}),
+        ("--text fold --na fold=3", {"text": "fold", "na": {"fold": 3}, "drop_incomplete": True}),
+    ],
+)
+def test_the_summary_is_the_commands_json(command, table, csv, flags, options):
+    report = command("fit", csv, "--response", "y", "--predictors", "a,d,fold", *flags.split())
+    del report["path"], report["seconds"]
+    model = SparseRegressor(**options).fit(table[["a", "d", "fold"]], table.y)
+    assert pickle.loads(pickle.dumps(model)).summary_ == report
+
+
+def test_the_adaptive_lassos_curves(table):
+    model = SparseRegressor(penalty="adaptive", gamma=[1, 2]).fit(table[PREDICTORS], table.y)
+    assert [curve["gamma"] for curve in model.cv_grid_] == [1, 2]
+    errors = np.concatenate([curve["cv_mean"] for curve in model.cv_grid_])
+    assert errors.tolist() == [cell["cv_mean"] for cell in model.summary_["cv_grid"]]
 
 
 def test_roles_text_and_saved_models(command, table, csv, tmp_path):

@@ -3,7 +3,8 @@
 from ._deming import DemingRegressor
 from ._estimators import SparseClassifier, SparseRegressor
 from ._mixed import MixedRegressor
-from ._path import FitNote, Path, path
+from ._notes import FitNote
+from ._path import Path, path
 from ._screening import Screener, distance_correlation
 from ._undilute import VERSION
 

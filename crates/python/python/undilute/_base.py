@@ -4,7 +4,7 @@ import json
 import os
 import pathlib
 import sys
-import uuid
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
@@ -13,10 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _undilute
 from ._checks import read_predictors
+from ._coding import Coding
 from ._columns import Floats, column
 from ._data import Data
+from ._notes import warn
 from ._options import translate
 from ._path import Path, assemble
+from ._scores import r_squared
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
 Self = TypeVar("Self", bound="LinearModel")
 
 
-class LinearModel(BaseEstimator):
+class LinearModel(Coding, BaseEstimator):
     """An estimator whose parameters are the options of the engine's `fit`."""
 
     # Under metadata routing these arrive unasked, since no fit or score is right without them.
@@ -54,6 +57,14 @@ class LinearModel(BaseEstimator):
     cv_grid_: list[dict[str, Any]] | None
     _model: _undilute.Model
     _names: list[str] | None
+    _summary: str
+
+    @property
+    def summary_(self) -> dict[str, Any]:
+        """What `undilute fit --json` prints, without the path. Each use parses it anew."""
+        if not (self.__sklearn_is_fitted__() and hasattr(self, "_summary")):
+            raise AttributeError("summary_ exists only after a fit")
+        return {key: value for key, value in json.loads(self._summary).items() if key != "path"}
 
     @property
     def coef_(self) -> Floats:
@@ -78,28 +89,14 @@ class LinearModel(BaseEstimator):
         Each reading of a replicate has its predictor's, and text has the range of its labels'.
         """
         check_is_fitted(self)
-        names, sizes = self._names or map(str, range(self.n_features_in_)), {}
-        for term in json.loads(self._model.to_json())["inputs"]:
-            if term["kind"] == "text":
-                effects = [effect["exact"] for effect in term["effects"].values()]
-                sizes[term["name"]] = max(effects) - min(effects)
-            else:
-                sizes |= dict.fromkeys(term["readings"], abs(term["effect"]["exact"]))
+        names = self._names or map(str, range(self.n_features_in_))
+        sizes = _sizes_of_effects(self._model)
         return np.array([sizes.get(name, 0.0) for name in names])
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write the model file that `undilute predict` reads, whole or not at all."""
         check_is_fitted(self)
-        target = pathlib.Path(file)
-        draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-        try:
-            with draft.open("x", encoding="utf-8") as stream:
-                stream.write(self._model.to_json())
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        self._model.save(file)
 
     @classmethod
     def load(cls: type[Self], file: str | os.PathLike[str]) -> Self:
@@ -109,7 +106,7 @@ class LinearModel(BaseEstimator):
         `coef_names_`. Columns are found by name, and blanks are treated as the command does.
         """
         model = _undilute.Model(pathlib.Path(file).read_text(encoding="utf-8"))
-        estimator = cls(drop_incomplete=True)
+        estimator: Self = cls().set_params(drop_incomplete=True)
         estimator._model = model
         estimator.intercept_, terms = model.coefficients()
         estimator.coef_names_ = [name for name, _ in terms]
@@ -154,10 +151,10 @@ class LinearModel(BaseEstimator):
         if self.offset is not None and "offset" in more_options:
             raise ValueError("give the offset once: set offset to a column of X, or pass it to fit")
         options = translate(self.get_params(deep=False), data) | more_options
-        path, attributes = _undilute.fit(data, response, options)
-        self.path_ = assemble(path, data, stacklevel=4)
+        path, attributes, model = _undilute.fit(data, response, options)
+        self.path_ = assemble(path, data)
         self.coef_names_ = self.path_.names
-        self.__dict__.update(attributes)
+        self.__dict__.update(attributes, _model=model)
 
     def _read_new_rows(self, X: Any, offset: Any) -> Data:
         check_is_fitted(self)
@@ -181,9 +178,40 @@ class LinearModel(BaseEstimator):
     def _fits_around_blanks(self) -> bool:
         return self.drop_incomplete or self.screen is not None
 
+    def _r_squared(self, data: Data, y: Any, weights: Any) -> float:
+        missing = partial(self._missing, data, self._model.response)
+        allow_blanks = self._fits_around_blanks()
+        return r_squared(y, self._evaluate(data), weights, missing, allow_blanks=allow_blanks)
+
+    def _evaluate(self, data: Data, *, exact: bool = False, linear: bool = False) -> Floats:
+        """Check new rows, and predict them, with NaN where a needed value is missing."""
+        self._code_new_rows(data)
+        predictions, notes = self._model.predict(data, exact=exact, linear=linear)
+        warn(notes)
+        return predictions
+
     def _predict(self, data: Data, *, exact: bool, linear: bool = False) -> Floats:
-        predictions = self._model.predict(data, exact=exact, linear=linear)
+        predictions = self._evaluate(data, exact=exact, linear=linear)
         return predictions if self.drop_incomplete else complete(predictions)
+
+
+def _sizes_of_effects(model: _undilute.Model) -> dict[str, float]:
+    """The size of the effect of each column that a model reads."""
+    (numeric, text), coefficients = model.columns(), dict(model.coefficients()[1])
+    # After the offset, each numeric predictor comes as its readings, if any, and then its name.
+    readings: dict[str, list[str]] = {}
+    for name in reversed(numeric[model.offset is not None :]):
+        if name in coefficients and name not in readings:
+            own = readings[name] = []
+        else:
+            own.append(name)
+    sizes: dict[str, float] = {}
+    for name, columns in readings.items():
+        sizes |= dict.fromkeys(columns or [name], abs(coefficients.pop(name)))
+    for name in text:
+        effects = [value for term, value in coefficients.items() if term.startswith(f"{name}=")]
+        sizes[name] = float(np.ptp([0.0, *effects]))
+    return sizes
 
 
 def complete(predictions: Floats) -> Floats:

@@ -112,6 +112,11 @@ def label(value: Any) -> str:
     return str(int(value) if is_whole else value)
 
 
+def several(value: Any) -> list[Any]:
+    """A collection as a list, and anything else as a list of one."""
+    return [value] if np.isscalar(value) or isinstance(value, NUMBER | WORD) else list(value)
+
+
 def vector(values: Any, what: str, *, exact: bool = False) -> Any:
     """One column as a series or an array. If `exact`, a list's integers never become floats."""
     pandas = sys.modules.get("pandas")

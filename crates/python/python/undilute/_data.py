@@ -1,6 +1,6 @@
 """Arrays, data frames and sparse matrices, in the form that the engine borrows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -23,6 +23,7 @@ from ._columns import (
 )
 from ._undilute import column_major
 
+Columns: TypeAlias = str | int | Iterable[str | int]
 Sparse: TypeAlias = tuple[int, NDArray[np.uintp], NDArray[np.uint32], Floats]
 
 
@@ -37,6 +38,7 @@ class Data:
         self.blocks: list[Floats | Sparse | Labels]
         self.labelled: dict[int, Labels] = {}
         self.roles: list[tuple[str, Floats | Labels]] = []
+        self.coding: dict[str, Any] = {}
         if not is_frame(X) and not issparse(X):
             X = numbers(X, "X")
         if len(X.shape) != 2 or 0 in X.shape:
@@ -97,8 +99,10 @@ class Data:
             raise ValueError(f"{key} is not a name, or a position; list the columns, not a mask")
         if key in self._positions_of_keys:
             return self.name_at(self._positions_of_keys[key])
+        if isinstance(key, Real) and str(key) in (self.names or ()):
+            return str(key)
         if isinstance(key, Integral):
-            if self._has_numbers_for_names or str(key) in (self.names or ()):
+            if self._has_numbers_for_names:
                 return str(key)
             if 0 <= int(key) < self.width:
                 return self.name_at(int(key))

@@ -1,16 +1,21 @@
 """A straight line with error on both axes."""
 
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from . import _plot
 from ._checks import read_predictors, read_response
+from ._coding import Coding, declare
 from ._columns import Floats, column_at, is_frame, numbers
+from ._data import Data
+from ._notes import warn
 from ._scores import r_squared
 from ._undilute import deming
 
@@ -19,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DemingRegressor(RegressorMixin, BaseEstimator):
+class DemingRegressor(Coding, RegressorMixin, BaseEstimator):
     """Deming regression, with jackknife standard errors. Rows with a missing value are left out.
 
     Parameters
@@ -28,6 +33,8 @@ class DemingRegressor(RegressorMixin, BaseEstimator):
         The variance of y's error over that of x's; by default 1.
     x : str or int, optional
         The column of X to use, if it has several.
+    na, not_na, text
+        What the values mean, as for `SparseRegressor`.
 
     Attributes
     ----------
@@ -53,11 +60,13 @@ class DemingRegressor(RegressorMixin, BaseEstimator):
         name = data.name_at(0) if self.x is None else data.name_of(self.x)
         if data.position_of(name) is None:
             raise ValueError(f"there is no column named '{name}'")
+        declare(self.get_params(), data)
         data.refuse_unreadable(lambda other: other == name)
         response = data.add("y", read_response(y))
         deviations = data.add_optional("x_sd", x_sd), data.add_optional("y_sd", y_sd)
         line = deming(data, name, response, self.ratio, *deviations)
-        self._x = name
+        warn(line.pop("notes"))
+        self._x, self._y = name, response
         self.coef_: Floats = line.pop("coef_")
         self.intercept_: float = line.pop("intercept_")
         self.points_: tuple[Floats, Floats] = line.pop("points_")
@@ -66,24 +75,32 @@ class DemingRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Floats:
         """The height of the line at each row's x, which is NaN if x is."""
+        return self._heights(X)[1]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², on the rows that have both x and y."""
+        data, heights = self._heights(X)
+        missing = partial(self._missing, data, self._y)
+        return r_squared(y, heights, sample_weight, missing, allow_blanks=True)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the points and the line, with matplotlib."""
         check_is_fitted(self)
-        position = read_predictors(self, X, fitting=False).position_of(self._x)
+        return _plot.line(*self.points_, self.intercept_, self.coef_[0], ax)
+
+    def _heights(self, X: Any) -> tuple[Data, Floats]:
+        check_is_fitted(self)
+        data = read_predictors(self, X, fitting=False)
+        position = data.position_of(self._x)
         assert position is not None
         if is_frame(X):
             x = numbers(column_at(X, position), f"column '{self._x}'")[:, np.newaxis]
         else:
             x = check_array(X, accept_sparse="csc", ensure_all_finite=False)[:, [position]]
         x = check_array(x, accept_sparse=True, ensure_all_finite="allow-nan", input_name="X")
-        return np.asarray(self.intercept_ + x @ self.coef_)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², on the rows that have both x and y."""
-        return r_squared(y, self.predict(X), sample_weight, allow_blanks=True)
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the points and the line, with matplotlib."""
-        check_is_fitted(self)
-        return _plot.line(*self.points_, self.intercept_, self.coef_[0], ax)
+        values = np.ravel(x.toarray() if issparse(x) else x).astype(np.float64)
+        values[self._missing(data, self._x, values)] = np.nan
+        return data, self.intercept_ + self.coef_[0] * values
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")

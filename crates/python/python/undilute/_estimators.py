@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,11 +13,14 @@ from sklearn.utils.multiclass import type_of_target
 
 from ._base import LinearModel, complete
 from ._checks import read_response
-from ._columns import BLANK, Floats, distinct, label, labels
+from ._columns import BLANK, Floats, Labels, distinct, label, labels
+from ._data import Data
 from ._parameters import IndependentRows
 from ._path import add_roles
-from ._scores import accuracy, r_squared
+from ._scores import accuracy
 from ._undilute import Model
+
+MOST_SHOWN = 6
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -25,6 +29,7 @@ class SparseRegressor(IndependentRows, RegressorMixin, LinearModel):
 
     The parameters are the options of `undilute fit`, with `lambdas` for `--lambda`. Columns
     are given by name or position. With no parameters, this is a cross-validated lasso.
+    Without `family` it is Gaussian, with a note if y looks like counts or categories.
 
     Attributes
     ----------
@@ -32,6 +37,8 @@ class SparseRegressor(IndependentRows, RegressorMixin, LinearModel):
         The model, in the data's units. `coef_names_` names the coefficients.
     feature_importances_
         The size of the effect of each column of X, for scikit-learn's selectors.
+    summary_ : dict
+        The command's JSON for the fit, without the path.
     path_ : Path
         The path and the tuning curve. `lambda_` and `radius_` are the chosen point's.
     naive_coef_, naive_intercept_, reliability_
@@ -40,19 +47,26 @@ class SparseRegressor(IndependentRows, RegressorMixin, LinearModel):
         Without a penalty. A 95% interval reaches its margin either way.
     """
 
-    family: str = "gaussian"
+    family: str | None = None
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, fold_ids: Any = None
     ) -> "SparseRegressor":
         """Fit. `offset` is added to the linear predictor, and `fold_ids` names each row's fold."""
-        if self.family in ("binomial", None):
+        if self.family == "binomial":
             raise ValueError(
                 "family must be gaussian, poisson or gamma; for binomial, use SparseClassifier"
             )
         data = self._begin_fit(X)
         response = data.add("y", read_response(y))
-        self._fit(data, response, add_roles(data, sample_weight, offset, None, fold_ids))
+        roles = add_roles(data, sample_weight, offset, None, fold_ids)
+        # Only if no family is named does the engine remark on counts or categories. It would then
+        # take two values for classes, and leaving rows out can leave two.
+        if self.family is None and self._has_three_numbers(data, response):
+            self._fit(data, response, roles)
+            if self._model.event is None:
+                return self
+        self._fit(data, response, roles | {"family": self.family or "gaussian"})
         return self
 
     def predict(self, X: Any, offset: Any = None, *, exact: bool = False) -> Floats:
@@ -62,19 +76,21 @@ class SparseRegressor(IndependentRows, RegressorMixin, LinearModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """R². If the fit leaves out incomplete rows, so does this."""
-        data = self._read_new_rows(X, offset)
-        means = self._model.predict(data, exact=False, linear=False)
-        return r_squared(y, means, sample_weight, allow_blanks=self._fits_around_blanks())
+        return self._r_squared(self._read_new_rows(X, offset), y, sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.family != "gaussian"
+        tags.target_tags.positive_only = self.family not in (None, "gaussian")
         return tags
 
     def _adopt(self, model: Model) -> None:
         if model.event is not None:
             raise ValueError("this model is binomial, so load it with SparseClassifier")
         self.family = model.family
+
+    def _has_three_numbers(self, data: Data, name: str) -> bool:
+        y = dict(data.roles)[name]
+        return not isinstance(y, Labels) and np.unique(y[~self._missing(data, name, y)]).size > 2
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -95,8 +111,8 @@ class SparseClassifier(IndependentRows, ClassifierMixin, LinearModel):
     ) -> "SparseClassifier":
         """Fit. `offset` is added to the log-odds, and `fold_ids` names each row's fold."""
         data, y = self._begin_fit(X), read_response(y)
-        self.classes_ = _classes(y)
         response = data.add("y", y, as_labels=True)
+        self.classes_ = _classes(y, self._missing(data, response, dict(data.roles)[response]))
         options = add_roles(data, sample_weight, offset, None, fold_ids)
         event = label(self.classes_.tolist()[-1])
         self._fit(data, response, options | {"family": "binomial", "event": event})
@@ -121,9 +137,12 @@ class SparseClassifier(IndependentRows, ClassifierMixin, LinearModel):
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The accuracy. If the fit leaves out incomplete rows, so does this."""
         data = self._read_new_rows(X, offset)
-        log_odds = self._model.predict(data, exact=False, linear=True)
+        log_odds = self._evaluate(data, linear=True)
+        missing = partial(self._missing, data, self._model.response)
         allow_blanks = self._fits_around_blanks()
-        return accuracy(y, log_odds, self.classes_, sample_weight, allow_blanks=allow_blanks)
+        return accuracy(
+            y, log_odds, self.classes_, sample_weight, missing, allow_blanks=allow_blanks
+        )
 
     @classmethod
     def load(cls, file: str | os.PathLike[str], classes: Any = None) -> "SparseClassifier":
@@ -156,12 +175,12 @@ class SparseClassifier(IndependentRows, ClassifierMixin, LinearModel):
         self.coef_, self.intercept_ = self.coef_[np.newaxis], np.array([self.intercept_])
 
 
-def _classes(y: Any) -> NDArray[Any]:
+def _classes(y: Any, is_missing: NDArray[np.bool_]) -> NDArray[Any]:
     """The sorted labels that occur, which must be of the kind that scikit-learn calls binary."""
     cells, codes = distinct(y, "y")
-    cells = [cells[code] for code in np.unique(codes) if code != BLANK]
+    cells = [cells[code] for code in np.unique(codes[~is_missing])]
     if not cells:
-        raise ValueError("y holds only NaN or None")
+        raise ValueError("y holds only NaN, None or codes in na")
     if isinstance(y.dtype, np.dtype) and y.dtype != object:
         present = np.array(cells, dtype=y.dtype)
     elif any(isinstance(cell, str) for cell in cells):
@@ -174,5 +193,9 @@ def _classes(y: Any) -> NDArray[Any]:
     except TypeError as error:
         raise ValueError(f"y must hold labels of one type: {error}") from None
     if kind != "binary":
-        raise ValueError(f"Only binary classification is supported, but y is {kind}")
+        shown = ", ".join(map(repr, cells[:MOST_SHOWN])) + ", …" * (len(cells) > MOST_SHOWN)
+        raise ValueError(
+            f"Only binary classification is supported, but y is {kind}, with the values {shown}; "
+            "give each class one spelling, and list any codes for a missing value in na"
+        )
     return np.unique(present)

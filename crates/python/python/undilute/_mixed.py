@@ -8,10 +8,9 @@ from sklearn.base import RegressorMixin
 from ._base import LinearModel
 from ._checks import read_response
 from ._columns import Floats, labels
-from ._data import Data
-from ._parameters import Columns, Selection
+from ._data import Columns, Data
+from ._parameters import Selection
 from ._path import add_roles
-from ._scores import r_squared
 from ._undilute import DEFAULTS, Model
 
 
@@ -75,8 +74,7 @@ class MixedRegressor(Selection, RegressorMixin, LinearModel):
         `groups` is ignored if a column of X names the subjects.
         """
         data = self._read_subjects(X, groups if self.group is None else None, offset)
-        means = self._model.predict(data, exact=False, linear=False)
-        return r_squared(y, means, sample_weight, allow_blanks=self._fits_around_blanks())
+        return self._r_squared(data, y, sample_weight)
 
     def get_metadata_routing(self) -> Any:
         """What the methods ask for. If X names the subjects, `groups` is the splitter's alone."""

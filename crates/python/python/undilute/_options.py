@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ._columns import is_frame, is_pandas, label, numbers
+from ._coding import declare
+from ._columns import is_frame, is_pandas, label, numbers, several
 from ._data import Data
 
 
@@ -15,7 +16,7 @@ def translate(arguments: Mapping[str, Any], data: Data) -> dict[str, Any]:
     None leaves an option to the engine.
     """
     options: dict[str, Any] = {}
-    for name, value in arguments.items():
+    for name, value in declare(arguments, data).items():
         if name == "penalty" and value is None:
             value = "none"  # As in scikit-learn.
         if value is None:
@@ -59,11 +60,6 @@ def _flag(value: Any, _: Data) -> bool:
     return bool(value)
 
 
-def _several(value: Any) -> list[Any]:
-    """A collection as a list, and anything else as a list of one."""
-    return [value] if np.isscalar(value) else list(value)
-
-
 def _floats(value: Any, _: Data) -> Any:
     values = np.atleast_1d(numbers(value, "it"))
     if values.ndim != 1 or not values.size:
@@ -72,7 +68,7 @@ def _floats(value: Any, _: Data) -> Any:
 
 
 def _columns(value: Any, data: Data) -> list[str]:
-    return [data.name_of(key) for key in _several(value)]
+    return [data.name_of(key) for key in several(value)]
 
 
 def _per_column(value: Any, data: Data) -> list[tuple[str, float]]:
@@ -107,8 +103,8 @@ def _replicates(value: Any, data: Data) -> list[tuple[str, list[str]]]:
 
 
 def _suffixes(value: Any, _: Data) -> list[list[str]]:
-    lists = _several(value)
-    return [lists] if lists and isinstance(lists[0], str) else [_several(one) for one in lists]
+    lists = several(value)
+    return [lists] if lists and isinstance(lists[0], str) else [several(one) for one in lists]
 
 
 # Where each argument goes among the options, and how it is converted. The rest pass unchanged.
@@ -126,7 +122,7 @@ _RULES: dict[str, tuple[str, Callable[[Any, Data], Any]]] = {
     "group": ("group", lambda value, data: data.name_of(value)),
     "offset": ("offset", lambda value, data: data.name_of(value)),
     "event": ("event", lambda value, _: label(value)),
-    "initial": ("initial", lambda value, _: _several(value)),
+    "initial": ("initial", lambda value, _: several(value)),
     "penalty_factors": ("penalty_factors", _per_column),
     "unpenalized": ("unpenalized", _columns),
     "random_slopes": ("random_slopes", _columns),

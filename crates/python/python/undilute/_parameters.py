@@ -1,19 +1,20 @@
 """The parameters that estimators share. A dataclass's signature is one that scikit-learn reads."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
+from ._coding import Coding
+from ._data import Columns
 from ._undilute import DEFAULTS
 
-Columns: TypeAlias = str | int | Iterable[str | int]
 ByColumn: TypeAlias = ArrayLike | Mapping[Any, float]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Selection:
+class Selection(Coding):
     """The predictors, the penalty and its tuning. None leaves the choice to the engine."""
 
     predictors: Columns | None = None

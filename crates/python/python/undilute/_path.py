@@ -1,6 +1,5 @@
 """Regularisation paths, without an estimator around them."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,14 +10,11 @@ from scipy.sparse import csr_array
 from . import _plot, _undilute
 from ._columns import Floats, Indices
 from ._data import Data
+from ._notes import warn
 from ._options import translate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-
-class FitNote(UserWarning):
-    """Something that a reader of a fit should know, such as that a column was left out."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,7 +103,8 @@ def path(
         A rule that adds its curve to the path, and marks a point as chosen.
     **options
         Any parameter of an estimator, and `event`. Without `family`, a response with two
-        values is binomial and any other is Gaussian.
+        values is binomial and any other is Gaussian. Without `event`, it is the label that
+        people would expect, such as `case`.
     """
     if np.isscalar(offset):
         options["offset"], offset = offset, None
@@ -115,7 +112,7 @@ def path(
     response = data.add("y", y)
     roles = add_roles(data, sample_weight, offset, groups, fold_ids)
     arguments = translate({**options, "tune": tune}, data) | roles
-    return assemble(_undilute.path(data, response, arguments), data, stacklevel=3)
+    return assemble(_undilute.path(data, response, arguments), data)
 
 
 def add_roles(data: Data, weights: Any, offset: Any, groups: Any, fold_ids: Any) -> dict[str, Any]:
@@ -129,9 +126,8 @@ def add_roles(data: Data, weights: Any, offset: Any, groups: Any, fold_ids: Any)
     return {option: name for option, name in names.items() if name is not None}
 
 
-def assemble(fields: dict[str, Any], data: Data, *, stacklevel: int) -> Path:
+def assemble(fields: dict[str, Any], data: Data) -> Path:
     """Make a path of the engine's result, and pass its notes on as warnings."""
-    for note in fields["notes"]:
-        warnings.warn(note, FitNote, stacklevel=stacklevel)
+    warn(fields["notes"])
     fields["_names"] = fields["_names"] or data.names
     return Path(**fields)

@@ -1,31 +1,39 @@
 """Scores on the rows that have both a response and a prediction."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_consistent_length
 
 from ._checks import read_response
-from ._columns import BLANK, Floats, Labels, column, label, labels, numbers
+from ._columns import Floats, Labels, column, label, labels, numbers
+
+# Finds the rows of a response that are missing.
+Missing: TypeAlias = Callable[[Floats | Labels], NDArray[np.bool_]]
 
 
-def r_squared(y: Any, means: Floats, weights: Any, *, allow_blanks: bool) -> float:
+def r_squared(
+    y: Any, means: Floats, weights: Any, missing: Missing, *, allow_blanks: bool
+) -> float:
     """The coefficient of determination."""
     truth = column(read_response(y), "y")
     if isinstance(truth, Labels):
         raise ValueError("y must hold real numbers, not labels")
-    return _score(r2_score, truth, means, weights, allow_blanks)
+    return _score(r2_score, np.where(missing(truth), np.nan, truth), means, weights, allow_blanks)
 
 
-def accuracy(y: Any, log_odds: Floats, classes: Any, weights: Any, *, allow_blanks: bool) -> float:
+def accuracy(
+    y: Any, log_odds: Floats, classes: Any, weights: Any, missing: Missing, *, allow_blanks: bool
+) -> float:
     """The share of rows whose class is the more probable one."""
-    levels, codes = labels(read_response(y), "y")
+    levels, codes = observed = labels(read_response(y), "y")
     known = {label(name): position for position, name in enumerate(classes.tolist())}
     # A class that the fit never saw is a third one, which is never predicted.
     positions = np.array([*(known.get(level, len(known)) for level in levels), 0])
-    truth = np.where(codes == BLANK, np.nan, positions[codes])
+    truth = np.where(missing(observed), np.nan, positions[codes])
     return _score(accuracy_score, truth, np.heaviside(log_odds, 0), weights, allow_blanks)
 
 

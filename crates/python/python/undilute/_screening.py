@@ -11,8 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _plot
 from ._checks import read_predictors, read_response
+from ._coding import Coding
 from ._columns import Floats, Indices, numbers
-from ._data import Data
+from ._data import Columns, Data
+from ._notes import warn
 from ._options import translate
 from ._undilute import DEFAULTS, screen
 
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Screener(SelectorMixin, BaseEstimator):
+class Screener(Coding, SelectorMixin, BaseEstimator):
     """Keeps the columns on which y depends most. Both X and y may have missing values.
 
     Parameters
@@ -34,11 +36,15 @@ class Screener(SelectorMixin, BaseEstimator):
         What stands in for a missing response.
     explain : bool
         Whether to rank them for the missingness and on the complete rows too.
+    predictors : columns, optional
+        The columns to rank; by default all but those that only name or number the rows.
+    na, not_na, text
+        What the values mean, as for `SparseRegressor`.
 
     Attributes
     ----------
     scores_ : ndarray
-        Each column's squared correlation.
+        Each column's squared correlation, or 0 if it was not ranked.
     kept_, kept_for_missingness_, kept_on_complete_rows_ : ndarray
         Positions, best first. The last two are None without `explain`.
     rows_used_, missing_ : int
@@ -49,12 +55,14 @@ class Screener(SelectorMixin, BaseEstimator):
     statistic: str = DEFAULTS["statistic"]
     impute: str = DEFAULTS["impute"]
     explain: bool = DEFAULTS["explain"]
+    predictors: Columns | None = None
 
     def fit(self, X: Any, y: Any) -> "Screener":
         """Rank the columns of X."""
         self.__dict__.pop("kept_", None)
         data = read_predictors(self, X, fitting=True)
         found = screen(data, data.add("y", read_response(y)), translate(self.get_params(), data))
+        warn(found.pop("notes"))
         self.scores_: Floats = found.pop("scores_")
         self.kept_: Indices = found.pop("kept_")
         self.__dict__.update(found)
@@ -84,11 +92,13 @@ def distance_correlation(x: Any, y: Any, *, squared: bool = False) -> float | Fl
     """The distance correlation of y with x, or with each column if x is a matrix.
 
     It takes O(n log n) time for a column. `Screener` ranks by its square.
+    Numbers are taken as they come: none is a code for a missing value, or a row counter.
     """
     x, y = numbers(x, "x"), numbers(y, "y")
     if np.isnan(x).any() or np.isnan(y).any():
         raise ValueError("x and y must not hold NaN; Screener allows for missing values")
     data = Data(x[:, np.newaxis] if x.ndim == 1 else x)
+    data.coding["unchecked"] = True
     squares: Floats = screen(data, data.add("y", y), {"statistic": "dcor"})["scores_"]
     values = squares if squared else np.sqrt(squares)
     return float(values[0]) if x.ndim == 1 else values
