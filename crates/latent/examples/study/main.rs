@@ -1,0 +1,85 @@
+//! Prints the README's tables of accuracy.
+//!
+//! `cargo run -p undilute-latent --example study -- [blanks|validation|skew] [RUNS] [SEED]`
+
+mod designs;
+
+use designs::{Family, Measured, Scattered, Score, Shape, score};
+use mesim::Stream;
+
+const ROWS: usize = 2000;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    let runs = arguments.get(1).map_or(Ok(500), |runs| runs.parse())?;
+    let seed = arguments.get(2).map_or(Ok(2027), |seed| seed.parse())?;
+    match arguments.first().map_or("blanks", String::as_str) {
+        "blanks" => blanks(runs, seed),
+        "validation" => validation(runs, seed),
+        "skew" => skew(runs, seed),
+        other => return Err(format!("there is no table called {other}").into()),
+    }
+    Ok(())
+}
+
+fn blanks(runs: u64, seed: u64) {
+    println!(
+        "| response | covariates | no blanks | complete rows | joint | coverage | worst | failed |"
+    );
+    for family in Family::ALL {
+        for design in Scattered::ALL {
+            let make = |rng: &mut Stream| design.study(family, ROWS, rng);
+            let Score { error, coverage, least_coverage, failures, .. } =
+                score(seed, runs, 9, make);
+            let perfect = score(seed, runs, 9, |rng| make(rng).perfect()).error;
+            let complete = score(seed, runs, 9, |rng| make(rng).complete_rows()).error;
+            println!(
+                "| {family:?} | {design:?} | {perfect:.3} | {complete:.3} | {error:.3} | \
+                 {coverage:.3} | {least_coverage:.3} | {failures} |"
+            );
+        }
+    }
+}
+
+fn measured(runs: u64, seed: u64, cases: &[(Family, Shape, Measured)]) {
+    println!(
+        "| response | covariate | measured | bias | error | of validated rows' | coverage | failed |"
+    );
+    for &(family, shape, how) in cases {
+        let make = |rng: &mut Stream| how.study(shape, family, ROWS, rng);
+        let Score { error, bias, coverage, failures, .. } = score(seed, runs, 1, make);
+        let alone = || score(seed, runs, 1, |rng| make(rng).complete_rows()).error;
+        let ratio = (how == Measured::Validated).then(|| format!("{:.2}", error / alone()));
+        println!(
+            "| {family:?} | {shape:?} | {how:?} | {:+.1}% | {error:.3} | {} | {coverage:.3} | {failures} |",
+            100.0 * bias,
+            ratio.unwrap_or_default(),
+        );
+    }
+}
+
+fn validation(runs: u64, seed: u64) {
+    let (normal, binary) = (Shape::Normal, Shape::Binary(0.5));
+    let mut cases = Vec::new();
+    for family in [Family::Logistic, Family::Gaussian, Family::Poisson] {
+        cases.extend([normal, binary].map(|shape| (family, shape, Measured::Validated)));
+    }
+    for how in [Measured::Externally, Measured::Stated] {
+        cases.extend([normal, binary].map(|shape| (Family::Logistic, shape, how)));
+    }
+    cases.extend(
+        [Measured::Replicated, Measured::OwnError].map(|how| (Family::Logistic, normal, how)),
+    );
+    measured(runs, seed, &cases);
+}
+
+fn skew(runs: u64, seed: u64) {
+    let mut cases = Vec::new();
+    for family in [Family::Logistic, Family::Gaussian, Family::Poisson] {
+        for shape in [Shape::LogNormal(0.5), Shape::LogNormal(1.0)] {
+            let ways = [Measured::Blank, Measured::Validated, Measured::Stated];
+            cases.extend(ways.map(|how| (family, shape, how)));
+        }
+    }
+    measured(runs, seed, &cases);
+}

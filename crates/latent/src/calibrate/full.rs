@@ -1,0 +1,148 @@
+//! Calibration under the joint model, with its full covariance.
+
+use optim::Column;
+
+use super::residual::{Block, Residual};
+use crate::algebra::add_scaled;
+use crate::covariates::Noise;
+use crate::dispersion::Density;
+use crate::joint::Moments;
+use crate::joint::batch::{Arranger, Batch};
+use crate::joint::conditional::{Distribution, normalise};
+use crate::joint::layout::{COLUMN_LIMIT, Layout};
+use crate::joint::likelihood::Likelihood;
+use crate::model::Outcome;
+use crate::{Covariates, Error, Model, Result};
+
+/// With fewer rows than this for each column, a full covariance is mostly noise.
+const ROWS_PER_COLUMN: usize = 5;
+/// Each row may need a matrix of its unknown values inverted, at the cube of their number.
+const UNKNOWNS_PER_ROW: f64 = 40.0;
+/// A path takes each row's distribution as normal, so states are worth summing over only for a
+/// covariate that is mostly blank.
+const LEAST_BLANK: f64 = 0.5;
+/// The squared distance from the maximum, in standard errors, that is near enough for a nuisance.
+const TOLERANCE: f64 = 0.1;
+
+/// Whether the data are tall enough. It ignores the weights, so that all folds agree.
+pub(super) fn suits(covariates: &Covariates, model: &Model) -> bool {
+    let unknown = |column: usize| match &covariates.columns[column] {
+        reading if matches!(reading.noise, Noise::None) => reading.blanks.len(),
+        _ => covariates.rows,
+    };
+    let unknowns = model.columns().map(unknown).sum::<usize>() as f64 / covariates.rows as f64;
+    model.columns().count() <= COLUMN_LIMIT.min(covariates.rows / ROWS_PER_COLUMN)
+        && unknowns <= UNKNOWNS_PER_ROW
+}
+
+/// The response takes part in the fit, which keeps it valid when blanks depend on the response. Its
+/// coefficients have a prior under which all predictors together have an effect of about one unit.
+pub(super) fn calibrate<'a>(
+    covariates: &'a Covariates,
+    outcome: &Outcome,
+    model: &Model,
+    density: Density,
+) -> Result<(Vec<Column<'a>>, Residual<'a>, Moments)> {
+    let layout = Layout::new(covariates, outcome, model, LEAST_BLANK)?;
+    let arranger = Arranger::new(covariates, outcome, &layout, model.loss);
+    let batches = arranger.batches(&outcome.counted())?;
+    let ridge = model.predictors.len() as f64 * density.curvature / density.null_dispersion;
+    let mut likelihood = Likelihood { layout: &layout, batches, density, ridge, rule: 0 };
+    let start = likelihood.start(covariates, outcome)?;
+    let found = likelihood.maximise(start, TOLERANCE)?;
+    if !found.converged {
+        return Err(Error::NoConvergence);
+    }
+
+    let mut places = vec![None; layout.width()];
+    let column = |(place, &column): (usize, &usize)| {
+        let reading = &covariates.columns[column];
+        if reading.is_perfect() {
+            return Column::Dense(reading.values[..].into());
+        }
+        layout.slot_of(column).into_iter().for_each(|slot| places[slot] = Some(place));
+        let fill =
+            |&value: &f64| if value.is_nan() { layout.constant_value(column) } else { value };
+        Column::Dense(reading.values.iter().map(fill).collect())
+    };
+    let columns = model.predictors.iter().enumerate().map(column).collect();
+    let mut filler = Filler { layout: &layout, places, columns, blocks: Vec::new() };
+    let distribution = Distribution::new(&layout, &found.point.parameters);
+    let held_out = Vec::from_iter((0..covariates.rows).filter(|&row| outcome.weights[row] == 0.0));
+    for batch in likelihood.batches.iter().chain(&arranger.batches(&held_out)?) {
+        filler.fill(batch, &distribution)?;
+    }
+    let residual = Residual::Blocks { blocks: filler.blocks, columns: model.predictors.len() };
+    Ok((filler.columns, residual, Moments::new(&layout, &found.point.sums, model.predictors)))
+}
+
+struct Filler<'a, 'l> {
+    layout: &'l Layout,
+    /// For each slot of an imperfect predictor, its place among the predictors.
+    places: Vec<Option<usize>>,
+    columns: Vec<Column<'a>>,
+    blocks: Vec<Block>,
+}
+
+impl Filler<'_, '_> {
+    fn fill(&mut self, batch: &Batch, distribution: &Distribution) -> Result<()> {
+        let mut given = distribution.given(batch).ok_or(Error::NoConvergence)?;
+        let (width, mut rows) = (self.layout.width(), batch.rows.iter().peekable());
+        for (pattern, covariance) in batch.patterns.iter().zip(&given.covariances) {
+            let position = |slot: usize| pattern.latent.iter().position(|&other| other == slot);
+            let within = |a: usize, b: usize| {
+                position(a)
+                    .zip(position(b))
+                    .map_or(0.0, |(i, k)| covariance[i * pattern.latent.len() + k])
+            };
+            let mut alike = Vec::new();
+            while let Some(row) = rows.next_if(|row| row.cases.end <= pattern.cases.end) {
+                let states =
+                    given.means[row.cases.start * width..row.cases.end * width].chunks(width);
+                if row.cases.len() == 1 {
+                    alike.push(row.index);
+                    self.set(row.index, &pattern.latent, &given.means[row.cases.start * width..]);
+                    continue;
+                }
+                // A mixture over states is replaced by the normal with its mean and covariance.
+                let shares = &mut given.ln_density[row.cases.clone()];
+                normalise(shares);
+                let (states, mut mean) = (states.zip(&*shares), vec![0.0; width]);
+                states.clone().for_each(|(state, &share)| add_scaled(&mut mean, share, state));
+                let discrete =
+                    self.layout.discrete.iter().flat_map(|discrete| discrete.slots.clone());
+                let slots = Vec::from_iter(discrete.chain(pattern.latent.iter().copied()));
+                self.set(row.index, &slots, &mean);
+                self.add_block(vec![row.index], &slots, |a, b| {
+                    let between =
+                        states.clone().map(|(x, p)| p * (x[a] - mean[a]) * (x[b] - mean[b]));
+                    within(a, b) + between.sum::<f64>()
+                });
+            }
+            self.add_block(alike, &pattern.latent, within);
+        }
+        Ok(())
+    }
+
+    fn set(&mut self, row: usize, slots: &[usize], means: &[f64]) {
+        for &at in slots {
+            if let Some(Column::Dense(values)) =
+                self.places[at].map(|place| &mut self.columns[place])
+            {
+                let slot = self.layout.slots[at];
+                values.to_mut()[row] = slot.centre + slot.scale * means[at];
+            }
+        }
+    }
+
+    fn add_block(&mut self, rows: Vec<usize>, slots: &[usize], of: impl Fn(usize, usize) -> f64) {
+        let kept = slots.iter().filter_map(|&slot| Some((slot, self.places[slot]?)));
+        let (slots, columns): (Vec<_>, Vec<_>) = kept.unzip();
+        if !rows.is_empty() && !slots.is_empty() {
+            let scale = |slot: usize| self.layout.slots[slot].scale;
+            let pairs = slots.iter().flat_map(|&a| slots.iter().map(move |&b| (a, b)));
+            let covariance = pairs.map(|(a, b)| of(a, b) * scale(a) * scale(b)).collect();
+            self.blocks.push(Block { rows, columns, covariance });
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Vᵢ, the covariance of a row's true predictors about their calibrated values.
+
+use crate::algebra::{add_scaled, dot};
+
+/// Rows that share a covariance, which is zero outside some columns.
+pub(super) struct Block {
+    pub rows: Vec<usize>,
+    pub columns: Vec<usize>,
+    pub covariance: Vec<f64>,
+}
+
+/// One column's variance in each row.
+pub(super) enum Variances<'a> {
+    /// The same in these rows, and zero in the rest.
+    Blanks(&'a [u32], f64),
+    Each(Vec<f64>),
+}
+
+pub(super) enum Residual<'a> {
+    Blocks { blocks: Vec<Block>, columns: usize },
+    Diagonal(Vec<Variances<'a>>),
+}
+
+impl Variances<'_> {
+    fn total(&self, weights: &[f64]) -> f64 {
+        match self {
+            Self::Blanks(rows, variance) => {
+                variance * rows.iter().map(|&row| weights[row as usize]).sum::<f64>()
+            }
+            Self::Each(variances) => dot(variances, weights),
+        }
+    }
+}
+
+impl Block {
+    fn total(&self, weights: &[f64]) -> f64 {
+        self.rows.iter().map(|&row| weights[row]).sum()
+    }
+
+    /// Calls `visit` with each column and its element of Vβ. `own` is a buffer.
+    fn shifts(&self, beta: &[f64], own: &mut Vec<f64>, mut visit: impl FnMut(usize, f64)) {
+        own.clear();
+        own.extend(self.columns.iter().map(|&column| beta[column]));
+        let rows = self.covariance.chunks_exact(own.len()).zip(&self.columns);
+        rows.for_each(|(row, &column)| visit(column, dot(row, own)));
+    }
+}
+
+fn spread(terms: &[(usize, f64)], columns: usize) -> Vec<f64> {
+    let mut beta = vec![0.0; columns];
+    terms.iter().for_each(|&(column, value)| beta[column] = value);
+    beta
+}
+
+impl Residual<'_> {
+    /// `βᵀVᵢβ` for each row.
+    pub fn row_variances(&self, terms: &[(usize, f64)], rows: usize) -> Vec<f64> {
+        let mut out = vec![0.0; rows];
+        match self {
+            Self::Blocks { blocks, columns } => {
+                let (beta, mut own) = (spread(terms, *columns), Vec::new());
+                for block in blocks {
+                    let mut variance = 0.0;
+                    block.shifts(&beta, &mut own, |column, shift| variance += beta[column] * shift);
+                    block.rows.iter().for_each(|&row| out[row] = f64::max(variance, 0.0));
+                }
+            }
+            Self::Diagonal(columns) => {
+                for &(column, beta) in terms {
+                    match &columns[column] {
+                        Variances::Blanks(rows, variance) => {
+                            let added = beta * beta * variance;
+                            rows.iter().for_each(|&row| out[row as usize] += added);
+                        }
+                        Variances::Each(variances) => add_scaled(&mut out, beta * beta, variances),
+                    }
+                }
+            }
+        }
+        out
+    }
+
+    /// The elements of `Σ weightᵢ·Vᵢβ` that may not be zero.
+    pub fn weighted_shift(&self, terms: &[(usize, f64)], weights: &[f64]) -> Vec<(usize, f64)> {
+        match self {
+            Self::Blocks { blocks, columns } => {
+                let (beta, mut own) = (spread(terms, *columns), Vec::new());
+                let mut sums = vec![0.0; *columns];
+                for block in blocks {
+                    let total = block.total(weights);
+                    block.shifts(&beta, &mut own, |column, shift| sums[column] += total * shift);
+                }
+                sums.into_iter().enumerate().collect()
+            }
+            Self::Diagonal(columns) => {
+                terms.iter().map(|&(j, beta)| (j, beta * columns[j].total(weights))).collect()
+            }
+        }
+    }
+
+    /// The diagonal of `Σ weightᵢ·Vᵢ` at some columns. The intercept's, past the last, is zero.
+    pub fn weighted_diagonal(&self, wanted: &[usize], weights: &[f64]) -> Vec<f64> {
+        match self {
+            Self::Blocks { blocks, columns } => {
+                let mut sums = vec![0.0; columns + 1];
+                for block in blocks {
+                    let diagonal = block.covariance.iter().step_by(block.columns.len() + 1);
+                    let total = block.total(weights);
+                    block.columns.iter().zip(diagonal).for_each(|(&j, v)| sums[j] += total * v);
+                }
+                wanted.iter().map(|&column| sums[column]).collect()
+            }
+            Self::Diagonal(columns) => {
+                wanted.iter().map(|&j| columns.get(j).map_or(0.0, |v| v.total(weights))).collect()
+            }
+        }
+    }
+}

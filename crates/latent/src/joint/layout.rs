@@ -1,0 +1,254 @@
+//! The order and scale of the joint model's columns, and the place of each parameter.
+
+use std::ops::Range;
+
+use crate::covariates::{Noise, Reading};
+use crate::model::Outcome;
+use crate::{Covariates, Error, Model, Result};
+
+/// The parameters grow as the square of this, and the work on each row at least as fast.
+pub(crate) const COLUMN_LIMIT: usize = 250;
+/// The most states, for a row on average and for any one row, that are summed over by choice.
+const USUAL_STATES: f64 = 4.0;
+const MOST_STATES: f64 = 256.0;
+/// Misclassified columns must be summed over, and this many have the most states.
+const MISCLASSIFIED_LIMIT: usize = 8;
+
+/// One standardised column. The first is the constant.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Slot {
+    pub column: usize,
+    pub centre: f64,
+    pub scale: f64,
+    /// The weighted share of rows in which it is read.
+    pub share: f64,
+}
+
+impl Slot {
+    fn new(column: usize, reading: &Reading, weights: &[f64]) -> Self {
+        let origin = reading.seen(weights).next().map_or(0.0, |(row, _)| reading.values[row]);
+        let shift = reading.mean_of(weights, |row| reading.values[row] - origin);
+        let centre = origin + if shift.is_nan() { 0.0 } else { shift };
+        let variance = reading.mean_of(weights, |row| (reading.values[row] - centre).powi(2));
+        let seen: f64 = reading.seen(weights).map(|row| row.1).sum();
+        Self { column, centre, scale: variance.sqrt(), share: seen / weights.iter().sum::<f64>() }
+    }
+
+    pub fn standardise(&self, value: f64) -> f64 {
+        (value - self.centre) / self.scale
+    }
+}
+
+/// A covariate that is summed over. At level 0 all its columns have their lower value, and at level
+/// k the kth has its higher one.
+#[derive(Debug, Clone)]
+pub(crate) struct Discrete {
+    pub slots: Range<usize>,
+    pub values: [f64; 2],
+    /// The share of each level, and the commonest, against which the others have log-odds.
+    pub shares: Vec<f64>,
+    pub reference: usize,
+}
+
+/// A logistic or linear regression on the slots before some slot.
+#[derive(Debug, Clone)]
+pub(crate) struct Equation {
+    /// For a linear one, the logarithm of its variance follows.
+    pub coefficients: Range<usize>,
+    /// The first slot of what it explains, which is also its number of coefficients.
+    pub slot: usize,
+}
+
+/// The slots are the constant, the complete exact columns, the discrete ones and the normal ones.
+/// The parameters are the coefficients, the dispersion's logarithm, the equations, and the
+/// logarithms of the replicates' variances.
+#[derive(Debug, Clone)]
+pub(crate) struct Layout {
+    pub slots: Vec<Slot>,
+    /// Columns that do not vary, and so have no slot.
+    pub constant: Vec<Slot>,
+    pub discrete: Vec<Discrete>,
+    pub first_normal: usize,
+    /// The slot of each coefficient.
+    pub terms: Vec<usize>,
+    pub dispersion: Option<usize>,
+    /// For each discrete covariate in turn, its levels other than the reference.
+    pub logistic: Vec<Equation>,
+    pub linear: Vec<Equation>,
+    /// The slot and the parameter of each replicated column.
+    pub replicated: Vec<(usize, usize)>,
+    pub parameters: usize,
+}
+
+/// The slots of a two-valued or categorical covariate, with its lower and higher value.
+type Candidate = (Vec<Slot>, [f64; 2]);
+
+impl Layout {
+    /// Exact discrete covariates are summed over only if more than `least_blank` of them is blank.
+    pub fn new(
+        covariates: &Covariates,
+        outcome: &Outcome,
+        model: &Model,
+        least_blank: f64,
+    ) -> Result<Self> {
+        let columns = model.columns().count();
+        if columns > COLUMN_LIMIT {
+            return Err(Error::TooManyColumns { columns, limit: COLUMN_LIMIT });
+        }
+        let weights = &outcome.weights;
+        let all = model.columns().map(|j| Slot::new(j, &covariates.columns[j], weights));
+        let (varying, constant): (Vec<_>, Vec<_>) = all.partition(|slot| slot.scale.is_normal());
+        let (exact, imperfect): (Vec<_>, Vec<_>) =
+            varying.into_iter().partition(|slot| covariates.columns[slot.column].is_perfect());
+        let summed = choose_summed(covariates, &imperfect, weights, least_blank)?;
+
+        let mut slots = vec![Slot { column: usize::MAX, centre: 0.0, scale: 1.0, share: 1.0 }];
+        slots.extend(exact);
+        let mut discrete = Vec::new();
+        for (members, values) in summed {
+            let mut shares = vec![1.0];
+            for slot in &members {
+                shares.push((slot.centre - values[0]) / (values[1] - values[0]));
+                shares[0] -= shares[shares.len() - 1];
+            }
+            let commonest = (0..shares.len()).max_by(|&a, &b| shares[a].total_cmp(&shares[b]));
+            let range = slots.len()..slots.len() + members.len();
+            discrete.push(Discrete {
+                slots: range,
+                values,
+                shares,
+                reference: commonest.unwrap_or(0),
+            });
+            slots.extend(members);
+        }
+        let (first_normal, mut normal) = (slots.len(), imperfect);
+        normal.retain(|slot| slots.iter().all(|other| other.column != slot.column));
+        // Each is then mostly regressed on columns that are seen when it is.
+        normal.sort_by(|a, b| b.share.total_cmp(&a.share));
+        slots.extend(normal);
+
+        let slot_of = |&column: &usize| slots.iter().position(|slot| slot.column == column);
+        let intercept = model.intercept.then_some(0);
+        let terms = Vec::from_iter(model.predictors.iter().filter_map(slot_of).chain(intercept));
+        let mut parameters = terms.len();
+        let mut take = |count: usize| {
+            parameters += count;
+            parameters - count
+        };
+        let dispersion = model.loss.has_dispersion().then(|| take(1));
+        let mut equation = |slot: usize, more: usize| {
+            let start = take(slot + more);
+            Equation { coefficients: start..start + slot, slot }
+        };
+        let levels = discrete.iter().flat_map(|d| d.slots.clone().map(|_| d.slots.start));
+        let logistic = levels.map(|slot| equation(slot, 0)).collect();
+        let linear = (first_normal..slots.len()).map(|slot| equation(slot, 1)).collect();
+        let is_replicated = |&slot: &usize| {
+            matches!(covariates.columns[slots[slot].column].noise, Noise::Replicated { .. })
+        };
+        let replicated = (first_normal..slots.len()).filter(is_replicated);
+        let replicated = replicated.map(|slot| (slot, take(1))).collect();
+        Ok(Self {
+            slots,
+            constant,
+            discrete,
+            first_normal,
+            terms,
+            dispersion,
+            logistic,
+            linear,
+            replicated,
+            parameters,
+        })
+    }
+
+    pub fn width(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn slot_of(&self, column: usize) -> Option<usize> {
+        self.slots.iter().position(|slot| slot.column == column)
+    }
+
+    /// The value of a column that has no slot.
+    pub fn constant_value(&self, column: usize) -> f64 {
+        self.constant.iter().find(|slot| slot.column == column).map_or(0.0, |slot| slot.centre)
+    }
+
+    /// What a coefficient adds to the constant's slot. Without an intercept, it undoes the centring.
+    pub fn constant_part(&self, slot: usize) -> f64 {
+        let Slot { centre, scale, .. } = self.slots[slot];
+        if self.terms.last() == Some(&0) { 0.0 } else { centre / scale }
+    }
+
+    /// The coefficients, spread over all slots.
+    pub fn spread(&self, parameters: &[f64]) -> Vec<f64> {
+        let mut spread = vec![0.0; self.width()];
+        for (&slot, beta) in self.terms.iter().zip(parameters) {
+            spread[slot] += beta;
+            spread[0] += beta * self.constant_part(slot);
+        }
+        spread
+    }
+}
+
+impl Discrete {
+    /// The level of each of its logistic equations.
+    pub fn other_levels(&self) -> impl Iterator<Item = usize> {
+        (0..self.shares.len()).filter(|&level| level != self.reference)
+    }
+}
+
+/// The discrete covariates to sum over: the misclassified, and then the blankest while the states
+/// stay few. A normal model serves for the rest, whose blanks are more scattered.
+fn choose_summed(
+    covariates: &Covariates,
+    imperfect: &[Slot],
+    weights: &[f64],
+    least_blank: f64,
+) -> Result<Vec<Candidate>> {
+    let mut candidates: Vec<Candidate> = Vec::new();
+    for range in &covariates.categories {
+        let members = imperfect.iter().filter(|slot| range.contains(&slot.column));
+        candidates.push((members.copied().collect(), [0.0, 1.0]));
+    }
+    candidates.retain(|candidate| !candidate.0.is_empty());
+    for slot in imperfect {
+        let reading = &covariates.columns[slot.column];
+        let indicates = covariates.categories.iter().any(|range| range.contains(&slot.column));
+        if !indicates && matches!(reading.noise, Noise::None | Noise::Misclassified { .. }) {
+            candidates.extend(reading.two_values().map(|values| (vec![*slot], values)));
+        }
+    }
+    let reading = |candidate: &Candidate| &covariates.columns[candidate.0[0].column];
+    let known = |candidate: &Candidate| match reading(candidate).noise {
+        Noise::None => candidate.0[0].share,
+        _ => -1.0,
+    };
+    candidates.sort_by(|a, b| known(a).total_cmp(&known(b)));
+    let misclassified = candidates.partition_point(|candidate| known(candidate) < 0.0);
+    if misclassified > MISCLASSIFIED_LIMIT {
+        return Err(Error::TooManyStates { column: candidates[MISCLASSIFIED_LIMIT].0[0].column });
+    }
+
+    let forced = f64::from(1 << misclassified);
+    let mut states = Vec::from_iter(weights.iter().map(|&weight| f64::from(weight > 0.0)));
+    let budget = USUAL_STATES * states.iter().sum::<f64>();
+    candidates.retain(|candidate| {
+        if known(candidate) < 0.0 {
+            return true;
+        }
+        let mut more = states.clone();
+        let levels = (candidate.0.len() + 1) as f64;
+        reading(candidate).blanks.iter().for_each(|&row| more[row as usize] *= levels);
+        let fits = 1.0 - known(candidate) > least_blank
+            && more.iter().sum::<f64>() <= budget
+            && more.iter().all(|&count| forced * count <= MOST_STATES);
+        if fits {
+            states = more;
+        }
+        fits
+    });
+    candidates.reverse();
+    Ok(candidates)
+}

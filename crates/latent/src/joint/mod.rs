@@ -1,0 +1,121 @@
+//! The joint maximum-likelihood fit of the response and the covariates.
+
+pub(crate) mod batch;
+pub(crate) mod conditional;
+mod covariance;
+mod information;
+pub(crate) mod layout;
+pub(crate) mod likelihood;
+mod result;
+mod search;
+
+use optim::Rows;
+
+use crate::covariates::Noise;
+use crate::dispersion::Density;
+use crate::model::Outcome;
+use crate::{Covariates, Error, Model, Result};
+use batch::Arranger;
+use layout::Layout;
+use likelihood::Likelihood;
+pub(crate) use result::Moments;
+pub use result::{Fit, Regression};
+use search::Found;
+
+/// The squared distance from the maximum, in standard errors, at which the search ends.
+const TOLERANCE: f64 = 1e-7;
+/// A coefficient whose variance has grown by this factor since the start is held by no row.
+const RUNAWAY: f64 = 1e4;
+
+/// Fits the model by maximum likelihood, with no penalty.
+///
+/// A row whose response is NaN informs only the covariate model, and one whose weight is zero is
+/// left out. See the crate's front page for an example.
+pub fn fit(covariates: &Covariates, rows: Rows, model: &Model) -> Result<Fit> {
+    model.check(covariates)?;
+    let outcome = Outcome::new(rows, covariates.rows, model.loss)?;
+    // Other columns can tell nothing about predictors that are known.
+    let known = model.predictors.iter().all(|&column| covariates.columns[column].is_perfect());
+    let model = &if known { model.with_auxiliary(&[]).with_unchosen(&[]) } else { *model };
+    let layout = Layout::new(covariates, &outcome, model, 0.0)?;
+    check_identified(covariates, &outcome.weights, model, &layout)?;
+
+    let counted = outcome.counted();
+    let batches = Arranger::new(covariates, &outcome, &layout, model.loss).batches(&counted)?;
+    let density = Density::new(model.loss, &outcome);
+    let mut likelihood = Likelihood { layout: &layout, batches, density, ridge: 0.0, rule: 0 };
+    let start = likelihood.start(covariates, &outcome)?;
+    let first_variances = start.information.variances();
+    let found = likelihood.maximise(start, TOLERANCE)?;
+    check_maximum(&found, &layout, &first_variances)?;
+
+    let unequal = counted.iter().any(|&row| outcome.weights[row] != outcome.weights[counted[0]]);
+    let robust = model.robust || unequal;
+    let mut covariance = likelihood.covariance(&found, robust)?;
+    if model.loss.has_dispersion() {
+        // As in least squares, the fitted dispersion has lost a degree of freedom to each term.
+        let answers = outcome.answer_weights.iter().filter(|weight| **weight > 0.0).count();
+        let freedom = answers.checked_sub(layout.terms.len()).filter(|freedom| *freedom > 0);
+        covariance *= answers as f64 / freedom.ok_or(Error::NotIdentified)? as f64;
+    }
+    Ok(Fit::new(&likelihood, &found.point, &covariance, robust))
+}
+
+/// Refuses what can be seen to have no answer without fitting.
+fn check_identified(
+    covariates: &Covariates,
+    weights: &[f64],
+    model: &Model,
+    layout: &Layout,
+) -> Result<()> {
+    if let Some(slot) = layout.constant.iter().find(|slot| model.predictors.contains(&slot.column))
+    {
+        let column = slot.column;
+        return Err(if slot.share > 0.0 {
+            Error::Constant { column }
+        } else {
+            Error::WhollyBlank { column }
+        });
+    }
+    for (position, &column) in model.predictors.iter().enumerate() {
+        let apart = |&&other: &&usize| !covariates.seen_together(other, column, Some(weights));
+        if let Some(&first) = model.predictors[..position].iter().find(apart) {
+            return Err(Error::NeverTogether { first, second: column });
+        }
+        let (reading, slot) = (&covariates.columns[column], layout.slots[layout.terms[position]]);
+        let errors = reading.error_variances(weights);
+        if reading.seen(weights).all(|(row, _)| errors.get(row) >= slot.scale * slot.scale) {
+            return Err(Error::TooNoisy { column });
+        }
+        if let Noise::Misclassified { sensitivity, specificity } = reading.noise {
+            let share =
+                reading.mean_of(weights, |row| f64::from(reading.values[row] > slot.centre));
+            if share <= 1.0 - specificity || share >= sensitivity {
+                return Err(Error::ImpossibleShare { column, share });
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_maximum(found: &Found, layout: &Layout, first_variances: &[f64]) -> Result<()> {
+    let predictors = layout.terms.iter().take_while(|slot| **slot != 0).count();
+    let column = |term: usize| layout.slots[layout.terms[term]].column;
+    let variances = found.information.variances();
+    let grown = (0..predictors).filter(|&term| variances[term] > RUNAWAY * first_variances[term]);
+    let size = |term: &usize| found.point.parameters[*term].abs();
+    let runaway = grown.max_by(|a, b| size(a).total_cmp(&size(b)));
+    // A variance also grows as a blank column turns out to copy another, but then no row is flat.
+    let collinear = found.information.first_collinear().filter(|_| predictors > 0);
+    match (runaway, collinear) {
+        (Some(term), collinear)
+            if collinear.is_none()
+                || layout.dispersion.is_none() && found.point.sums.curvatures[0][(0, 0)] < 1e-3 =>
+        {
+            Err(Error::Unbounded { column: column(term) })
+        }
+        (_, Some(term)) => Err(Error::Collinear { column: column(term.min(predictors - 1)) }),
+        _ if found.converged => Ok(()),
+        _ => Err(Error::NoConvergence),
+    }
+}

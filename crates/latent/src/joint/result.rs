@@ -1,0 +1,160 @@
+//! A joint fit, in the units of the data.
+
+use faer::Mat;
+use optim::Coefficients;
+
+use super::layout::{Layout, Slot};
+use super::likelihood::{Likelihood, Point, Sums};
+use crate::Predictor;
+
+/// The estimates of [`fit`](crate::fit).
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Fit {
+    /// One for each predictor, in the model's order, and then the intercept if there is one.
+    pub coefficients: Vec<f64>,
+    /// Their covariance, which allows for the estimation of everything else.
+    pub covariance: Vec<Vec<f64>>,
+    /// Whether that is the sandwich, and not the inverse of the observed information.
+    pub robust: bool,
+    /// The dispersion, if the loss has one.
+    pub dispersion: Option<f64>,
+    /// The log-likelihood of the response and of the imperfect columns, given the complete exact
+    /// ones, with weights of mean one. It omits terms in the response alone, such as those of the
+    /// saturated Poisson model.
+    pub log_likelihood: f64,
+    /// The model of the true covariates, each given the complete exact columns and those before it.
+    pub covariate_model: Vec<Regression>,
+    moments: Moments,
+}
+
+/// The fitted distribution of one imperfect column.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Regression {
+    /// The column.
+    pub column: usize,
+    /// Its mean, or else the log-odds of its higher value. Those of an indicator are against the
+    /// level that has none.
+    pub coefficients: Coefficients,
+    /// Its variance about that mean. `None` for a discrete column that is summed over.
+    pub variance: Option<f64>,
+    /// The error variance of one reading, if it was estimated from replicates.
+    pub error_variance: Option<f64>,
+}
+
+/// The means and covariances of the true values of some columns.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Moments {
+    means: Vec<f64>,
+    covariance: Mat<f64>,
+}
+
+impl Moments {
+    /// Averages the rows' posterior moments.
+    pub fn new(layout: &Layout, sums: &Sums, columns: &[usize]) -> Self {
+        let slots = Vec::from_iter(columns.iter().map(|&column| layout.slot_of(column)));
+        let moment = |a: usize, b: usize| sums.products[(a, b)] / sums.weight;
+        let mean = |(slot, &column): (&Option<usize>, &usize)| match *slot {
+            Some(a) => layout.slots[a].centre + layout.slots[a].scale * moment(a, 0),
+            None => layout.constant_value(column),
+        };
+        let covariance = Mat::from_fn(slots.len(), slots.len(), |i, k| {
+            let Some((a, b)) = slots[i].zip(slots[k]) else { return 0.0 };
+            (moment(a, b) - moment(a, 0) * moment(b, 0))
+                * layout.slots[a].scale
+                * layout.slots[b].scale
+        });
+        Self { means: slots.iter().zip(columns).map(mean).collect(), covariance }
+    }
+
+    /// For the columns at these positions.
+    pub fn predictor(&self, chosen: &[usize]) -> Predictor {
+        let means = Vec::from_iter(chosen.iter().map(|&at| self.means[at]));
+        Predictor::from_moments(&means, |i, k| self.covariance[(chosen[i], chosen[k])])
+    }
+}
+
+impl Fit {
+    pub(super) fn new(
+        likelihood: &Likelihood,
+        point: &Point,
+        covariance: &Mat<f64>,
+        robust: bool,
+    ) -> Self {
+        let (layout, terms) = (likelihood.layout, &likelihood.layout.terms);
+        let unscale = Mat::from_fn(terms.len(), terms.len(), |i, k| {
+            let Slot { centre, scale, .. } = layout.slots[terms[k]];
+            if i == k { 1.0 / scale } else { f64::from(terms[i] == 0) * -centre / scale }
+        });
+        let coefficients = &unscale * faer::ColRef::from_slice(&point.parameters[..terms.len()]);
+        let covariance = &unscale * covariance * unscale.transpose();
+        let predictors = terms.iter().filter(|slot| **slot != 0);
+        let predictors = Vec::from_iter(predictors.map(|&slot| layout.slots[slot].column));
+        Self {
+            coefficients: coefficients.iter().copied().collect(),
+            covariance: covariance
+                .col_iter()
+                .map(|column| column.iter().copied().collect())
+                .collect(),
+            robust,
+            dispersion: layout.dispersion.map(|at| point.parameters[at].exp()),
+            log_likelihood: point.sums.ln_likelihood,
+            covariate_model: regressions(layout, &point.parameters),
+            moments: Moments::new(layout, &point.sums, &predictors),
+        }
+    }
+
+    /// The standard error of each coefficient.
+    pub fn standard_errors(&self) -> Vec<f64> {
+        self.covariance.iter().enumerate().map(|(at, row)| row[at].sqrt()).collect()
+    }
+
+    /// What is needed to predict for a row with blanks among the predictors.
+    pub fn predictor(&self) -> Predictor {
+        self.moments.predictor(&Vec::from_iter(0..self.moments.means.len()))
+    }
+}
+
+fn regressions(layout: &Layout, parameters: &[f64]) -> Vec<Regression> {
+    let unscale = |standardised: &[f64], centre: f64, scale: f64| {
+        let mut out =
+            Coefficients { intercept: centre + scale * standardised[0], terms: Vec::new() };
+        for (slot, coefficient) in layout.slots.iter().zip(standardised).skip(1) {
+            out.terms.push((slot.column, scale * coefficient / slot.scale));
+            out.intercept -= scale * coefficient * slot.centre / slot.scale;
+        }
+        out.terms.sort_unstable_by_key(|term| term.0);
+        out
+    };
+    let (mut regressions, mut equations) = (Vec::new(), layout.logistic.iter());
+    for discrete in &layout.discrete {
+        let mut levels = vec![vec![0.0; discrete.slots.start]; discrete.shares.len()];
+        for (level, equation) in discrete.other_levels().zip(&mut equations) {
+            levels[level].copy_from_slice(&parameters[equation.coefficients.clone()]);
+        }
+        for (slot, level) in layout.slots[discrete.slots.clone()].iter().zip(&levels[1..]) {
+            let contrast =
+                Vec::from_iter(level.iter().zip(&levels[0]).map(|(own, base)| own - base));
+            let (column, coefficients) = (slot.column, unscale(&contrast, 0.0, 1.0));
+            regressions.push(Regression {
+                column,
+                coefficients,
+                variance: None,
+                error_variance: None,
+            });
+        }
+    }
+    for equation in &layout.linear {
+        let Slot { column, centre, scale, .. } = layout.slots[equation.slot];
+        let variance = |at: usize| scale * scale * parameters[at].exp();
+        let replicated = layout.replicated.iter().find(|replicated| replicated.0 == equation.slot);
+        regressions.push(Regression {
+            column,
+            coefficients: unscale(&parameters[equation.coefficients.clone()], centre, scale),
+            variance: Some(variance(equation.coefficients.end)),
+            error_variance: replicated.map(|replicated| variance(replicated.1)),
+        });
+    }
+    regressions
+}

@@ -1,0 +1,165 @@
+//! The search for the maximum: a few EM steps, then L-BFGS scaled by the guessed information.
+
+use std::collections::VecDeque;
+
+use super::information::Information;
+use super::likelihood::{Likelihood, PRIOR_ROWS, Point};
+use crate::algebra::{add_scaled, dot};
+use crate::model::Outcome;
+use crate::quadrature::RULES;
+use crate::{Covariates, Error, Result};
+
+const EM_STEPS: usize = 3;
+const SECANTS: usize = 20;
+const STEP_LIMIT: usize = 500;
+const HALVINGS: usize = 25;
+/// A finer rule is not needed if it moves the estimate by less than this many standard errors,
+/// squared.
+const QUADRATURE_TOLERANCE: f64 = 1e-4;
+
+/// Where a search ended.
+pub(crate) struct Found<'a> {
+    pub point: Point,
+    pub information: Information<'a>,
+    pub converged: bool,
+}
+
+impl<'a> Likelihood<'a> {
+    /// No effects, and a covariate model that is roughly fitted without the response.
+    pub fn start(&self, covariates: &Covariates, outcome: &Outcome) -> Result<Found<'a>> {
+        let layout = self.layout;
+        let mut parameters = vec![0.0; layout.parameters];
+        if layout.terms.last() == Some(&0) {
+            parameters[layout.terms.len() - 1] = self.density.null_intercept;
+        }
+        if let Some(at) = layout.dispersion {
+            parameters[at] = self.density.null_dispersion.ln();
+        }
+        let odds = layout.discrete.iter().flat_map(|discrete| {
+            let rarest = PRIOR_ROWS / outcome.weights.len() as f64;
+            let share = move |level: usize| discrete.shares[level].max(rarest);
+            discrete.other_levels().map(move |level| share(level) / share(discrete.reference))
+        });
+        for (equation, odds) in layout.logistic.iter().zip(odds) {
+            parameters[equation.coefficients.start] = odds.ln();
+        }
+        for &(slot, at) in &layout.replicated {
+            let slot = layout.slots[slot];
+            let variance = covariates.columns[slot.column].pooled_variance(&outcome.weights);
+            parameters[at] = (variance / slot.scale.powi(2)).ln();
+        }
+
+        let mut found = self.found_at(parameters)?;
+        for _ in 0..if layout.linear.is_empty() { 0 } else { EM_STEPS } {
+            let Found { point: Point { mut parameters, sums, .. }, information, .. } = found;
+            for equation in &layout.linear {
+                let (range, slot) = (equation.coefficients.clone(), equation.slot);
+                parameters[range.clone()]
+                    .copy_from_slice(&sums.products.col_as_slice(slot)[..slot]);
+                information.products.solve(&mut parameters[range.clone()]);
+                let squares = information.products.pivot(slot);
+                parameters[range.end] = (squares / (sums.weight + PRIOR_ROWS)).ln();
+            }
+            found = self.found_at(parameters)?;
+        }
+        Ok(found)
+    }
+
+    fn found_at(&self, parameters: Vec<f64>) -> Result<Found<'a>> {
+        let point = self.at(parameters, true).ok_or(Error::NoConvergence)?;
+        let information = Information::new(self, &point).ok_or(Error::NotIdentified)?;
+        Ok(Found { point, information, converged: false })
+    }
+
+    /// Searches until the maximum is within `tolerance` squared standard errors, under ever finer
+    /// rules until one agrees with the last. That last one is left in place.
+    pub fn maximise(&mut self, start: Found<'a>, tolerance: f64) -> Result<Found<'a>> {
+        let mut found = self.descend(start, tolerance);
+        let exact = self.density.loss.is_least_squares() || self.layout.linear.is_empty();
+        while !exact && self.rule + 1 < RULES.len() {
+            self.rule += 1;
+            let finer = self.found_at(found.point.parameters.clone())?;
+            let mut change = finer.point.gradient.clone();
+            add_scaled(&mut change, -1.0, &found.point.gradient);
+            if dot(&change, &finer.information.solve(&change)) < QUADRATURE_TOLERANCE.max(tolerance)
+            {
+                self.rule -= 1;
+                break;
+            }
+            found = self.descend(finer, tolerance);
+        }
+        Ok(found)
+    }
+
+    fn descend(&self, mut found: Found<'a>, tolerance: f64) -> Found<'a> {
+        // Each step, and the change in the gradient over it.
+        let mut secants: VecDeque<(Vec<f64>, Vec<f64>)> = VecDeque::new();
+        for _ in 0..STEP_LIMIT {
+            let gradient = &found.point.gradient;
+            let ascent = two_loops(gradient, &secants, &found.information);
+            let decrement = dot(gradient, &ascent);
+            if decrement.max(dot(gradient, &found.information.solve(gradient))) <= tolerance {
+                return Found { converged: true, ..found };
+            }
+            let Some(next) = self.step(&found.point, &ascent, decrement) else {
+                if secants.is_empty() {
+                    break;
+                }
+                secants.clear();
+                continue;
+            };
+            let (mut step, mut change) =
+                (next.point.parameters.clone(), next.point.gradient.clone());
+            add_scaled(&mut step, -1.0, &found.point.parameters);
+            add_scaled(&mut change, -1.0, gradient);
+            if dot(&step, &change) > 0.0 {
+                secants.push_front((step, change));
+                secants.truncate(SECANTS);
+            }
+            found = next;
+        }
+        found
+    }
+
+    /// Backtracks until the value falls. Near the maximum that fall is lost in the quadrature's
+    /// error, so there a slope that has flattened will do.
+    fn step(&self, from: &Point, ascent: &[f64], decrement: f64) -> Option<Found<'a>> {
+        const NEAR: f64 = 1e-2;
+        let mut length = 1.0;
+        for _ in 0..HALVINGS {
+            let mut parameters = from.parameters.clone();
+            add_scaled(&mut parameters, -length, ascent);
+            let Ok(next) = self.found_at(parameters) else {
+                length *= 0.1;
+                continue;
+            };
+            let (rise, promise) = (next.point.value - from.value, length * decrement);
+            let flatter = dot(&next.point.gradient, ascent).abs() < 0.9 * decrement;
+            if rise < -1e-4 * promise || (flatter && rise < NEAR) {
+                return Some(next);
+            }
+            length *= (0.5 * promise / (rise + promise)).clamp(0.1, 0.5);
+        }
+        None
+    }
+}
+
+/// The L-BFGS inverse times `gradient`. The secants are the newest first.
+fn two_loops(
+    gradient: &[f64],
+    secants: &VecDeque<(Vec<f64>, Vec<f64>)>,
+    information: &Information,
+) -> Vec<f64> {
+    let (mut rest, mut shares) = (gradient.to_vec(), Vec::new());
+    for (step, change) in secants {
+        let share = dot(step, &rest) / dot(step, change);
+        add_scaled(&mut rest, -share, change);
+        shares.push(share);
+    }
+    let mut out = information.solve(&rest);
+    for ((step, change), share) in secants.iter().zip(shares).rev() {
+        let correction = share - dot(change, &out) / dot(step, change);
+        add_scaled(&mut out, correction, step);
+    }
+    out
+}

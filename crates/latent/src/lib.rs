@@ -1,0 +1,19 @@
+#![doc = include_str!("../README.md")]
+
+mod algebra;
+mod calibrate;
+mod covariates;
+mod dispersion;
+mod error;
+mod joint;
+mod model;
+mod predictor;
+mod quadrature;
+
+pub use calibrate::{Calibrated, Integrated, calibrate};
+pub use covariates::{Column, Covariates};
+pub use error::{Error, Result};
+pub use joint::{Fit, Regression, fit};
+pub use model::Model;
+pub use optim::{Coefficients, ErrorCovariance, Rows};
+pub use predictor::Predictor;
