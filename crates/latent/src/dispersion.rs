@@ -95,25 +95,33 @@ impl<'a> Density<'a> {
             let Normaliser { ln_mass, excess } = self.normaliser(dispersion);
             ln_mass + excess / dispersion
         };
-        let dispersion = solve_dispersion(near, 0.0, |phi| 2.0 * (value - entropy(phi)));
+        let dispersion = solve_dispersion(near, 0.0, 1e-10, |phi| 2.0 * (value - entropy(phi)));
         2.0 * self.normaliser(dispersion).excess
     }
 }
 
 /// The dispersion, at least `floor`, at which `step` is zero. That is a step in its logarithm which
 /// points at the root, and which secants lengthen.
-pub(crate) fn solve_dispersion(start: f64, floor: f64, mut step: impl FnMut(f64) -> f64) -> f64 {
-    const TOLERANCE: f64 = 1e-8;
+pub(crate) fn solve_dispersion(
+    start: f64,
+    floor: f64,
+    tolerance: f64,
+    mut step: impl FnMut(f64) -> f64,
+) -> f64 {
     const LONGEST: f64 = 2.0;
     const STEP_LIMIT: usize = 40;
     let (mut at, mut before) = (start.max(floor).ln(), None);
     for _ in 0..STEP_LIMIT {
         let plain = step(at.exp());
         let stretch = before.map_or(1.0, |(then, was): (f64, f64)| (at - then) / (was - plain));
-        let stretched = if stretch > 0.0 { stretch * plain } else { plain.signum() };
+        let stretched = if stretch > 0.0 {
+            stretch * plain
+        } else {
+            LONGEST * plain.signum() * f64::from(plain != 0.0)
+        };
         let next = (at + stretched.clamp(-LONGEST, LONGEST)).max(floor.ln());
-        if plain.abs() < TOLERANCE || !next.is_finite() || (next - at).abs() < TOLERANCE {
-            break;
+        if !next.is_finite() || (next - at).abs() < tolerance {
+            return if next.is_finite() { next } else { at }.exp();
         }
         (before, at) = (Some((at, plain)), next);
     }

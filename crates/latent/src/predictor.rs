@@ -23,12 +23,12 @@ const LEAST_OWN_SHARE: f64 = 1e-4;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Predictor {
-    pub(crate) columns: Vec<Marginal>,
+    pub(crate) columns: Vec<Component>,
 }
 
 /// One predictor: `mean + loadings·factors + √variance·noise`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Marginal {
+pub(crate) struct Component {
     pub mean: f64,
     pub variance: f64,
     pub loadings: Vec<f64>,
@@ -51,14 +51,14 @@ impl Predictor {
                 eigen.U()[(j, dropped + k)] * (values[dropped + k] - rest).max(0.0).sqrt()
             });
         }
-        let marginal = |j: usize| Marginal {
+        let component = |j: usize| Component {
             mean: means[j],
             variance: sd[j]
                 * sd[j]
                 * (1.0 - loadings.row(j).squared_norm_l2()).max(LEAST_OWN_SHARE),
             loadings: loadings.row(j).iter().map(|loading| sd[j] * loading).collect(),
         };
-        Self { columns: (0..size).map(marginal).collect() }
+        Self { columns: (0..size).map(component).collect() }
     }
 
     /// The mean and variance of `coefficients·x`, given the `values` of x that are not NaN. Both

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use faer::{Mat, Side};
 use glm_loss::{Evaluation, Loss, exp};
-use pulp::Arch;
+use pulp::{Arch, Simd, WithSimd};
 
 /// Rows that are integrated together, so that their buffers stay in the cache.
 const BLOCK: usize = 128;
@@ -19,6 +19,9 @@ pub(crate) struct Rule(pub Vec<(f64, f64)>);
 /// Each is about twice as fine as the one before.
 pub(crate) static RULES: LazyLock<[Rule; 5]> =
     LazyLock::new(|| [7, 15, 31, 63, 127].map(Rule::new));
+
+/// For nodes that follow the normal distribution alone.
+static FIXED_RULE: LazyLock<Rule> = LazyLock::new(|| Rule::new(5));
 
 impl Rule {
     /// The nodes are the eigenvalues of the Hermite polynomials' recurrence. The weights come from
@@ -56,7 +59,9 @@ pub(crate) struct Integrals {
 pub(crate) struct Quadrature<'a> {
     pub loss: &'a dyn Loss,
     pub dispersion: f64,
-    pub rule: &'a Rule,
+    /// A rule to centre on each integrand's mode. `None` is for a loss that hardly changes over the
+    /// range of η. It is quicker, and its derivatives are exactly those of its value.
+    pub rule: Option<&'a Rule>,
 }
 
 /// A block's inputs.
@@ -67,7 +72,27 @@ struct Block<'a> {
     variance: &'a [f64],
 }
 
+/// A block's integration, compiled for the vector instructions at hand.
+struct OverNodes<'a>(&'a Quadrature<'a>, Block<'a>, &'a mut Evaluation, &'a mut Integrals);
+
+impl WithSimd for OverNodes<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        self.0.over_nodes(self.1, self.2, self.3);
+    }
+}
+
 impl Integrals {
+    /// Overwrites some rows.
+    pub fn set(&mut self, rows: &[usize], from: &Self) {
+        for (at, &row) in rows.iter().enumerate() {
+            (self.value[row], self.first[row]) = (from.value[at], from.first[at]);
+            (self.second[row], self.loss[row]) = (from.second[at], from.loss[at]);
+        }
+    }
+
     fn push_all(&mut self, rows: impl Iterator<Item = [f64; 4]> + Clone) {
         self.value.extend(rows.clone().map(|row| row[0]));
         self.first.extend(rows.clone().map(|row| row[1]));
@@ -95,10 +120,7 @@ impl Quadrature<'_> {
             } else if variance.iter().all(|&variance| variance == 0.0) {
                 self.at_the_mean(block, &mut terms, &mut out);
             } else {
-                Arch::new().dispatch(
-                    #[inline(always)]
-                    || self.over_nodes(block, &mut terms, &mut out),
-                );
+                Arch::new().dispatch(OverNodes(self, block, &mut terms, &mut out));
             }
         }
         out
@@ -141,7 +163,7 @@ impl Quadrature<'_> {
         let (size, precision) = (block.y.len().min(BLOCK), self.dispersion.recip());
         let (mut mode, mut curvature, mut eta) = ([0.0; BLOCK], [1.0; BLOCK], [0.0; BLOCK]);
         let (mut low, mut high) = ([f64::NEG_INFINITY; BLOCK], [f64::INFINITY; BLOCK]);
-        let mut radius = prior.map(|prior| 2.0 / prior.sqrt());
+        let mut radius = deviations(*prior);
         eta[..size].copy_from_slice(&block.mean[..size]);
         for _ in 0..STEP_LIMIT {
             self.loss.evaluate(block.y, &eta, None, terms);
@@ -153,18 +175,18 @@ impl Quadrature<'_> {
                 high[i] = if slope > 0.0 { mode[i] } else { high[i] };
                 low[i] = if slope < 0.0 { mode[i] } else { low[i] };
                 let step = -slope / curvature[i];
+                radius[i] *= 2.0;
                 let next = mode[i] + step.max(-radius[i]).min(radius[i]);
                 let inside = (low[i] <= next) & (next <= high[i]);
                 mode[i] = if inside { next } else { 0.5 * (low[i] + high[i]) };
                 eta[i] = mean[i] + mode[i];
-                radius[i] *= 2.0;
                 unsettled |= -step * slope > SETTLED;
             }
             if !unsettled {
                 break;
             }
         }
-        [mode, curvature.map(|curvature| curvature.sqrt().recip())]
+        [mode, deviations(curvature)]
     }
 
     #[inline(always)]
@@ -174,7 +196,12 @@ impl Quadrature<'_> {
         for (prior, variance) in prior.iter_mut().zip(block.variance) {
             *prior = 1.0 / variance.max(LEAST_VARIANCE * self.dispersion);
         }
-        let [mode, width] = self.modes(block, &prior, terms);
+        let [mode, width] = if self.rule.is_some() {
+            self.modes(block, &prior, terms)
+        } else {
+            self.loss.evaluate(block.y, block.mean, None, terms);
+            [[0.0; BLOCK], deviations(prior)]
+        };
         // The last evaluation was so near the mode that it serves to keep the sums in range.
         let mut peak = [0.0; BLOCK];
         for (i, value) in terms.value[..size].iter().enumerate() {
@@ -183,8 +210,10 @@ impl Quadrature<'_> {
 
         let (mean, mut eta) = (&block.mean[..size], [0.0; BLOCK]);
         let [mut mass, mut first, mut second, mut loss] = [[0.0; BLOCK]; 4];
-        for &(z, weight) in &self.rule.0 {
-            (0..size).for_each(|i| eta[i] = mean[i] + (mode[i] + z * width[i]));
+        for &(z, weight) in &self.rule.unwrap_or(&FIXED_RULE).0 {
+            for i in 0..size {
+                eta[i] = mean[i] + (mode[i] + z * width[i]);
+            }
             self.loss.evaluate(block.y, &eta, None, terms);
             let (values, slopes) = (&terms.value[..size], &terms.slope[..size]);
             for i in 0..size {
@@ -202,11 +231,25 @@ impl Quadrature<'_> {
                 loss[i] += if kept { term * values[i] } else { 0.0 };
             }
         }
-        out.value.extend((0..size).map(|i| peak[i] - (mass[i] * width[i] * prior[i].sqrt()).ln()));
-        out.first.extend((0..size).map(|i| first[i] / mass[i]));
-        out.second.extend((0..size).map(|i| second[i] / mass[i]));
-        out.loss.extend((0..size).map(|i| loss[i] / mass[i]));
+        for i in 0..BLOCK {
+            let share = mass[i].recip();
+            (first[i], second[i], loss[i]) = (share * first[i], share * second[i], share * loss[i]);
+            mass[i] *= width[i] * prior[i].sqrt();
+        }
+        out.value.extend(peak.iter().zip(&mass[..size]).map(|(peak, mass)| peak - mass.ln()));
+        out.first.extend(&first[..size]);
+        out.second.extend(&second[..size]);
+        out.loss.extend(&loss[..size]);
     }
+}
+
+/// The standard deviations that go with these precisions.
+#[inline(always)]
+fn deviations(mut precisions: [f64; BLOCK]) -> [f64; BLOCK] {
+    for value in &mut precisions {
+        *value = value.sqrt().recip();
+    }
+    precisions
 }
 
 #[cfg(test)]
@@ -252,7 +295,7 @@ mod tests {
                 (&Gamma, 2.5, 0.2),
             ];
             for (loss, y, dispersion) in cases {
-                let quadrature = Quadrature { loss, dispersion, rule: &RULES[3] };
+                let quadrature = Quadrature { loss, dispersion, rule: Some(&RULES[4]) };
                 let found = quadrature.integrate(&[y], &[mean], &[variance]);
                 let found = [found.value[0], found.first[0], found.second[0]];
                 for (found, exact) in found.into_iter().zip(on_a_grid(quadrature, y, mean, variance)) {
@@ -265,7 +308,7 @@ mod tests {
 
     #[test]
     fn a_row_without_variance_has_its_own_loss() {
-        let quadrature = Quadrature { loss: &Logistic, dispersion: 1.0, rule: &RULES[0] };
+        let quadrature = Quadrature { loss: &Logistic, dispersion: 1.0, rule: Some(&RULES[0]) };
         let beside = quadrature.integrate(&[1.0, 0.0], &[0.4, 0.0], &[0.0, 1.0]);
         let own = Logistic.at(1.0, 0.4);
         assert!((beside.value[0] - own.value).abs() < 1e-12);

@@ -27,6 +27,8 @@ fn blanks(runs: u64, seed: u64) {
         "| response | covariates | no blanks | complete rows | joint | coverage | worst | failed |"
     );
     for family in Family::ALL {
+        // The other families share their runs among the four designs.
+        let runs = if family == Family::Logistic { runs } else { runs.div_ceil(4) };
         for design in Scattered::ALL {
             let make = |rng: &mut Stream| design.study(family, ROWS, rng);
             let Score { error, coverage, least_coverage, failures, .. } =

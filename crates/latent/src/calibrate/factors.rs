@@ -160,7 +160,10 @@ impl<'a> Factors<'a> {
         for (out, value) in buffer.iter_mut().zip(reading.values.iter()) {
             *out = if value.is_nan() { 0.0 } else { value - origin };
         }
-        let moments = Vec::from_iter(self.weighted.iter().map(|weighted| dot(weighted, buffer)));
+        let mut moments = Vec::with_capacity(size);
+        for weighted in &self.weighted {
+            moments.push(dot(weighted, buffer));
+        }
         buffer.iter_mut().for_each(|value| *value *= *value);
         let squares = dot(buffer, &self.weights);
 

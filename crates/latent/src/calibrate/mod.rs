@@ -2,20 +2,21 @@
 
 mod factors;
 mod full;
+mod marginal;
 mod objective;
 mod residual;
 mod wide;
 
 use optim::{Coefficients, Design, Rows, Sample};
 
-use crate::algebra::dot;
-use crate::dispersion::{Density, solve_dispersion};
+use crate::algebra::add_scaled;
+use crate::dispersion::Density;
 use crate::error::check_length;
 use crate::joint::Moments;
 use crate::model::Outcome;
-use crate::quadrature::{Integrals, Quadrature, RULES};
 use crate::{Covariates, Error, Model, Predictor, Result};
 use factors::Factors;
+use marginal::Responses;
 pub use objective::Integrated;
 use residual::Residual;
 
@@ -114,7 +115,7 @@ impl<'a> Calibrated<'a> {
         let (y, offset, weights) = (pick(&outcome.response), pick(&outcome.offset), pick(weights));
         let total: f64 = weights.iter().sum();
         let weights = Vec::from_iter(weights.iter().map(|weight| weight / total));
-        let judged = Judged::new(density, &y, &weights);
+        let responses = Responses::new(density, &y, &weights);
 
         let mut gathered = vec![Vec::new(); self.design.covariates()];
         let deviance = |point: &Coefficients| {
@@ -124,9 +125,9 @@ impl<'a> Calibrated<'a> {
                 if values.is_empty() {
                     values.extend(rows.iter().map(|&row| self.design.get(row, column)));
                 }
-                crate::algebra::add_scaled(&mut eta, beta, values);
+                add_scaled(&mut eta, beta, values);
             }
-            Ok(judged.deviance(&eta, &pick(&self.row_variances(&point.terms))))
+            Ok(responses.deviance(&eta, &pick(&self.row_variances(&point.terms))))
         };
         points.into_iter().map(deviance).collect()
     }
@@ -140,67 +141,5 @@ impl<'a> Calibrated<'a> {
             Source::Full(moments) => moments.predictor(chosen),
             Source::Factors(factors) => wide::predictor(factors, chosen),
         })
-    }
-}
-
-/// Responses, with weights that sum to one, whose linear predictors are normal.
-#[derive(Clone, Copy)]
-struct Judged<'a> {
-    density: Density<'a>,
-    response: &'a [f64],
-    weights: &'a [f64],
-    /// The mean of the least loss.
-    least: f64,
-}
-
-impl<'a> Judged<'a> {
-    fn new(density: &Density<'a>, response: &'a [f64], weights: &'a [f64]) -> Self {
-        let least = response.iter().zip(weights).map(|(&y, w)| w * density.loss.least(y)).sum();
-        Self { density: *density, response, weights, least }
-    }
-
-    fn integrate(&self, eta: &[f64], variances: &[f64], dispersion: f64, rule: usize) -> Integrals {
-        let quadrature = Quadrature { loss: self.density.loss, dispersion, rule: &RULES[rule] };
-        quadrature.integrate(self.response, eta, variances)
-    }
-
-    /// The coarsest rule that is good to about eight digits. Its error depends on how far η can
-    /// range, since the built-in losses change shape over a distance of about one.
-    fn rule(&self, variances: &[f64]) -> usize {
-        const LARGEST_VARIANCES: [f64; 4] = [0.2, 1.0, 3.0, 8.0];
-        let counted = variances.iter().zip(self.weights).filter(|row| *row.1 > 0.0);
-        let largest = counted.map(|row| *row.0).fold(0.0, f64::max);
-        LARGEST_VARIANCES.partition_point(|&limit| limit < largest)
-    }
-
-    /// The most likely dispersion, but no less than a small share of what the blanks add to it: as
-    /// a path saturates it would fall to zero, and give all the weight to a few rows.
-    fn dispersion(&self, eta: &[f64], variances: &[f64], start: f64) -> f64 {
-        const LEAST_SHARE: f64 = 0.05;
-        let floor = (LEAST_SHARE * self.added_dispersion(variances))
-            .max(f64::EPSILON * self.density.null_dispersion);
-        let rule = self.rule(variances);
-        solve_dispersion(start, floor, |dispersion| {
-            let losses = self.integrate(eta, variances, dispersion, rule).loss;
-            let excess = (dot(&losses, self.weights) - self.least).max(f64::MIN_POSITIVE);
-            (excess / self.density.normaliser(dispersion).excess).ln()
-        })
-    }
-
-    fn added_dispersion(&self, variances: &[f64]) -> f64 {
-        self.density.curvature * dot(variances, self.weights)
-    }
-
-    fn deviance(&self, eta: &[f64], variances: &[f64]) -> f64 {
-        let density = &self.density;
-        let value = |dispersion: f64| {
-            let values = self.integrate(eta, variances, dispersion, self.rule(variances)).value;
-            dot(&values, self.weights) - self.least / dispersion
-        };
-        if !density.loss.has_dispersion() || self.added_dispersion(variances) == 0.0 {
-            return 2.0 * value(1.0);
-        }
-        let dispersion = self.dispersion(eta, variances, density.null_dispersion);
-        density.deviance_of(value(dispersion) + density.normaliser(dispersion).ln_mass, dispersion)
     }
 }

@@ -2,14 +2,19 @@
 
 use optim::{Objective, Sample, Shape, Stop};
 
-use super::Judged;
+use super::marginal::{Plan, Responses};
 use super::residual::Residual;
 use crate::dispersion::Density;
 
 /// The dispersion is estimated again once it is out by this share of the scale.
 const STALE: f64 = 0.02;
-/// How often that may happen at one level.
+/// Rows get new rules once some variance is past its rule's limit by this factor.
+const SLACK: f64 = 1.5;
+/// How often either may happen at one level.
 const UPDATE_LIMIT: usize = 5;
+/// With fewer rows than this for each coefficient, the residuals are too small to tell of the
+/// variances of η. Their score would act as a ridge, and draw in more columns than there are rows.
+const ROWS_PER_TERM: f64 = 10.0;
 
 /// The mean negative log-likelihood of the responses, with each row's unknown predictors
 /// integrated out. Without blanks or error it is the mean loss, as in [`optim::Glm`].
@@ -17,15 +22,22 @@ const UPDATE_LIMIT: usize = 5;
 /// It need not be convex, so a path's certificate shows a stationary point. If the loss has a
 /// dispersion, that and the scale by which the function is multiplied, to keep λ in the units of
 /// the loss, are re-estimated along the path. They are each point's `nuisance`.
+///
+/// On wide data, once a path has more than one coefficient for every ten rows, each row's variance
+/// of η is held where it then is. The function is convex from there on.
 pub struct Integrated<'a> {
     sample: &'a Sample<'a>,
     residual: &'a Residual<'a>,
-    judged: Judged<'a>,
+    responses: Responses<'a>,
     unit: f64,
     dispersion: f64,
     scale: f64,
-    rule: usize,
+    /// The best dispersion and scale at the last level, and at this one.
+    best: [[f64; 2]; 2],
+    plan: Plan,
     updates: usize,
+    /// Whether the variances no longer follow the coefficients.
+    held: bool,
     /// The non-zero coefficients, in the design's units.
     terms: Vec<(usize, f64)>,
     eta: Vec<f64>,
@@ -54,12 +66,14 @@ impl<'a> Integrated<'a> {
         let mut this = Self {
             sample,
             residual,
-            judged: Judged::new(&density, sample.response(), sample.weights()),
+            responses: Responses::new(&density, sample.response(), sample.weights()),
             unit: if density.loss.is_least_squares() { sample.response_scale() } else { 1.0 },
             dispersion: density.null_dispersion,
             scale: density.null_dispersion,
-            rule: 0,
+            best: [[density.null_dispersion; 2]; 2],
+            plan: Plan::default(),
             updates: 0,
+            held: false,
             terms: Vec::new(),
             eta: vec![0.0; rows],
             variances: vec![0.0; rows],
@@ -75,45 +89,44 @@ impl<'a> Integrated<'a> {
     }
 
     fn evaluate(&mut self) -> f64 {
+        let Self { responses, scale, .. } = *self;
         let integrals =
-            self.judged.integrate(&self.eta, &self.variances, self.dispersion, self.rule);
-        let (weights, scale) = (self.sample.weights(), self.scale);
-        // A held-out row may be so far out that its terms are not finite.
-        let weigh = |of_row: &dyn Fn(usize) -> f64| -> Vec<f64> {
-            let rows = weights.iter().enumerate();
-            rows.map(|(row, &w)| if w > 0.0 { scale * w * of_row(row) } else { 0.0 }).collect()
-        };
+            responses.integrate(&self.eta, &self.variances, self.dispersion, &self.plan);
+        let curvature = (0..self.eta.len()).map(|row| integrals.curvature(row)).collect();
         self.rows = Derivatives {
-            slope: weigh(&|row| -integrals.first[row]),
-            curvature: weigh(&|row| integrals.curvature(row)),
-            spread: weigh(&|row| -integrals.second[row]),
+            slope: responses.weigh(integrals.first, -scale),
+            curvature: responses.weigh(curvature, scale),
+            spread: responses.weigh(integrals.second, -scale),
         };
         self.curvature = self.rows.curvature.iter().sum();
         self.pulled.drain(..).for_each(|column| self.pulls[column] = 0.0);
-        for (column, pull) in self.residual.weighted_shift(&self.terms, &self.rows.spread) {
-            self.pulls[column] = pull * self.sample.inverse_scale(column);
-            self.pulled.push(column);
-        }
-        weigh(&|row| integrals.value[row]).iter().sum()
-    }
-
-    /// Brings the rule and the dispersion up to date. If either was stale, returns the new value.
-    fn refresh(&mut self) -> Option<f64> {
-        let density = self.judged.density;
-        let needed = self.judged.rule(&self.variances);
-        let mut stale = needed > self.rule && !density.loss.is_least_squares();
-        self.rule = self.rule.max(needed);
-        let added = self.judged.added_dispersion(&self.variances);
-        if density.loss.has_dispersion() && added > 0.0 {
-            let dispersion = self.judged.dispersion(&self.eta, &self.variances, self.dispersion);
-            let scale = dispersion + added;
-            let change = (dispersion - self.dispersion).abs().max((scale - self.scale).abs());
-            if self.updates == 0 || change > STALE * self.scale {
-                (self.dispersion, self.scale, stale) = (dispersion, scale, true);
+        if !self.held {
+            for (column, pull) in self.residual.weighted_shift(&self.terms, &self.rows.spread) {
+                self.pulls[column] = pull * self.sample.inverse_scale(column);
+                self.pulled.push(column);
             }
         }
-        self.updates += 1;
-        stale.then(|| self.evaluate())
+        responses.weigh(integrals.value, scale).iter().sum()
+    }
+
+    /// Gives the rows new rules if some row's is too coarse, and says whether it did.
+    fn replan(&mut self, slack: f64) -> bool {
+        let plan = |slack| self.responses.plan(&self.eta, &self.variances, self.dispersion, slack);
+        let stale = !self.plan.meets(&plan(slack));
+        if stale {
+            self.plan = plan(1.0);
+        }
+        stale
+    }
+
+    /// Adopts this dispersion and scale if they differ by more than a `share`, and says whether.
+    fn adopt(&mut self, [dispersion, scale]: [f64; 2], share: f64) -> bool {
+        let change = (dispersion - self.dispersion).abs().max((scale - self.scale).abs());
+        let stale = change > share * self.scale;
+        if stale {
+            (self.dispersion, self.scale) = (dispersion, scale);
+        }
+        stale
     }
 }
 
@@ -124,7 +137,8 @@ impl Objective for Integrated<'_> {
 
     /// Newton steps suit it: they use the convex part of its Hessian, and check their descent.
     fn shape(&self) -> Shape {
-        Shape::Convex
+        let weighted_squares = self.held && self.responses.density.loss.is_least_squares();
+        if weighted_squares { Shape::Quadratic } else { Shape::Convex }
     }
 
     fn unit(&self) -> f64 {
@@ -137,8 +151,10 @@ impl Objective for Integrated<'_> {
 
     fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> f64 {
         self.sample.predict(columns, beta, &mut self.eta);
-        self.terms = self.sample.unscale(columns, beta).terms;
-        self.variances = self.residual.row_variances(&self.terms, self.eta.len());
+        if !self.held {
+            self.terms = self.sample.unscale(columns, beta).terms;
+            self.variances = self.residual.row_variances(&self.terms, self.eta.len());
+        }
         self.evaluate()
     }
 
@@ -165,16 +181,33 @@ impl Objective for Integrated<'_> {
     }
 
     fn update_nuisance(&mut self, _tolerance: f64, _spent: f64) -> Result<Option<f64>, Stop> {
-        Ok(if self.updates <= UPDATE_LIMIT { self.refresh() } else { None })
+        self.updates += 1;
+        let added = self.responses.added_dispersion(&self.variances);
+        if self.responses.density.loss.has_dispersion() && added > 0.0 && !self.held {
+            let dispersion = self.responses.dispersion(&self.eta, &self.variances, self.dispersion);
+            self.best[1] = [dispersion, dispersion + added];
+        }
+        let stale =
+            self.updates <= UPDATE_LIMIT && self.adopt(self.best[1], STALE) | self.replan(SLACK);
+        Ok(stale.then(|| self.evaluate()))
     }
 
-    fn predict_nuisance(&mut self, _ahead: f64) -> Option<f64> {
-        self.updates = 0;
-        self.refresh()
+    /// Acts before either is stale, since a change between levels costs no second solve.
+    fn predict_nuisance(&mut self, ahead: f64) -> Option<f64> {
+        let crowded = ROWS_PER_TERM * self.terms.len() as f64 > self.sample.size() as f64;
+        if crowded && !self.held && matches!(self.residual, Residual::Diagonal(_)) {
+            (self.held, self.best) = (true, [[self.dispersion, self.scale]; 2]);
+            return Some(self.evaluate());
+        }
+        let [before, now] = self.best;
+        let next = [0, 1].map(|k| now[k] * (now[k] / before[k]).powf(ahead).clamp(0.5, 2.0));
+        (self.best[0], self.updates) = (now, 0);
+        let changed = self.adopt(next, 0.25 * STALE) | self.replan(SLACK.sqrt());
+        changed.then(|| self.evaluate())
     }
 
     fn nuisance(&self) -> Vec<f64> {
-        let has_dispersion = self.judged.density.loss.has_dispersion();
+        let has_dispersion = self.responses.density.loss.has_dispersion();
         if has_dispersion { vec![self.dispersion, self.scale] } else { Vec::new() }
     }
 
@@ -190,6 +223,9 @@ impl Objective for Integrated<'_> {
         };
         let vectors = Vec::from_iter(right.iter().map(weighted));
         self.sample.correlate(left, &Vec::from_iter(vectors.iter().map(Vec::as_slice)), out);
+        if self.held {
+            return;
+        }
         let diagonal = self.residual.weighted_diagonal(right, &self.frozen.spread);
         for (k, (&column, added)) in right.iter().zip(diagonal).enumerate() {
             if let Some(i) = left.iter().rposition(|&other| other == column) {

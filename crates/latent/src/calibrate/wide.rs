@@ -1,14 +1,14 @@
 //! Calibration under the factor model, in which the columns are independent given the scores.
 
 use optim::Column;
-use pulp::Arch;
+use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
 use super::factors::{Factors, Loadings};
 use super::residual::{Residual, Variances};
 use crate::Predictor;
 use crate::covariates::{ByRow, Noise, Reading};
-use crate::predictor::Marginal;
+use crate::predictor::Component;
 
 /// The least share of a reading's variance about the factors that is taken to be signal, however
 /// large its stated error.
@@ -23,15 +23,24 @@ pub(super) fn calibrate<'a>(factors: &Factors<'a>) -> (Vec<Column<'a>>, Residual
         if reading.is_perfect() {
             return (Column::Dense(reading.values[..].into()), Variances::Blanks(&[], 0.0));
         }
-        let (values, variances) = Arch::new().dispatch(
-            #[inline(always)]
-            || calibrate_column(factors, reading),
-        );
+        let (values, variances) = Arch::new().dispatch(Calibrate(factors, reading));
         (Column::Dense(values.into()), variances)
     };
     let (columns, variances) =
         factors.predictors.par_iter().with_min_len(COLUMNS_PER_TASK).map(column).unzip();
     (columns, Residual::Diagonal(variances))
+}
+
+/// A column's calibration, compiled for the vector instructions at hand.
+struct Calibrate<'f, 'a>(&'f Factors<'f>, &'a Reading<'a>);
+
+impl<'a> WithSimd for Calibrate<'_, 'a> {
+    type Output = (Vec<f64>, Variances<'a>);
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> Self::Output {
+        calibrate_column(self.0, self.1)
+    }
 }
 
 #[inline(always)]
@@ -114,13 +123,13 @@ impl States {
 /// The factor model of the chosen predictors.
 pub(super) fn predictor(factors: &Factors, chosen: &[usize]) -> Predictor {
     let mut buffer = vec![0.0; factors.covariates.rows];
-    let marginal = |&place: &usize| {
+    let component = |&place: &usize| {
         let reading = &factors.covariates.columns[factors.predictors[place]];
         let (Loadings { mean, mut slopes, variance }, _) =
             true_loadings(factors, reading, &mut buffer);
         let states = States::new(factors, reading).inspect(|_| slopes.fill(0.0));
         let (mean, variance) = states.map_or((mean, variance), |states| states.given(f64::NAN));
-        Marginal { mean, variance, loadings: slopes }
+        Component { mean, variance, loadings: slopes }
     };
-    Predictor { columns: chosen.iter().map(marginal).collect() }
+    Predictor { columns: chosen.iter().map(component).collect() }
 }

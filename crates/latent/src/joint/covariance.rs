@@ -7,7 +7,7 @@
 use faer::Mat;
 use rayon::prelude::*;
 
-use super::likelihood::Likelihood;
+use super::likelihood::{Likelihood, Point};
 use super::search::Found;
 use crate::algebra::{Cholesky, add_scaled, dot};
 use crate::{Error, Result};
@@ -60,7 +60,7 @@ impl Likelihood<'_> {
         Err(Error::NotIdentified)
     }
 
-    fn moved(&self, found: &Found, step: &[f64], length: f64) -> Result<super::likelihood::Point> {
+    fn moved(&self, found: &Found, step: &[f64], length: f64) -> Result<Point> {
         let mut parameters = found.point.parameters.clone();
         add_scaled(&mut parameters, length, step);
         self.at(parameters, false).ok_or(Error::NotIdentified)

@@ -97,7 +97,11 @@ impl Likelihood<'_> {
             layout,
             distribution: Distribution::new(layout, &parameters),
             beta: layout.spread(&parameters),
-            quadrature: Quadrature { loss: self.density.loss, dispersion, rule: &RULES[self.rule] },
+            quadrature: Quadrature {
+                loss: self.density.loss,
+                dispersion,
+                rule: Some(&RULES[self.rule]),
+            },
             normaliser: self.density.normaliser(dispersion),
             with_curvature,
         };

@@ -11,6 +11,7 @@ mod search;
 
 use optim::Rows;
 
+use crate::algebra::Cholesky;
 use crate::covariates::Noise;
 use crate::dispersion::Density;
 use crate::model::Outcome;
@@ -45,6 +46,9 @@ pub fn fit(covariates: &Covariates, rows: Rows, model: &Model) -> Result<Fit> {
     let density = Density::new(model.loss, &outcome);
     let mut likelihood = Likelihood { layout: &layout, batches, density, ridge: 0.0, rule: 0 };
     let start = likelihood.start(covariates, &outcome)?;
+    if let Some(term) = start.information.first_collinear() {
+        return Err(collinear(&layout, term));
+    }
     let first_variances = start.information.variances();
     let found = likelihood.maximise(start, TOLERANCE)?;
     check_maximum(&found, &layout, &first_variances)?;
@@ -98,24 +102,31 @@ fn check_identified(
     Ok(())
 }
 
+/// Names a coefficient's column, or for the intercept the last predictor's.
+fn collinear(layout: &Layout, term: usize) -> Error {
+    let slot = layout.terms[..=term].iter().rfind(|slot| **slot != 0);
+    slot.map_or(Error::NotIdentified, |&slot| Error::Collinear {
+        column: layout.slots[slot].column,
+    })
+}
+
 fn check_maximum(found: &Found, layout: &Layout, first_variances: &[f64]) -> Result<()> {
-    let predictors = layout.terms.iter().take_while(|slot| **slot != 0).count();
-    let column = |term: usize| layout.slots[layout.terms[term]].column;
-    let variances = found.information.variances();
-    let grown = (0..predictors).filter(|&term| variances[term] > RUNAWAY * first_variances[term]);
-    let size = |term: &usize| found.point.parameters[*term].abs();
-    let runaway = grown.max_by(|a, b| size(a).total_cmp(&size(b)));
-    // A variance also grows as a blank column turns out to copy another, but then no row is flat.
-    let collinear = found.information.first_collinear().filter(|_| predictors > 0);
-    match (runaway, collinear) {
-        (Some(term), collinear)
-            if collinear.is_none()
-                || layout.dispersion.is_none() && found.point.sums.curvatures[0][(0, 0)] < 1e-3 =>
-        {
-            Err(Error::Unbounded { column: column(term) })
-        }
-        (_, Some(term)) => Err(Error::Collinear { column: column(term.min(predictors - 1)) }),
-        _ if found.converged => Ok(()),
-        _ => Err(Error::NoConvergence),
-    }
+    let Found { point, information, converged } = found;
+    let (terms, variances) = (&layout.terms, information.variances());
+    let grown = |&term: &usize| variances[term] > RUNAWAY * first_variances[term];
+    let size = |term: &usize| if terms[*term] == 0 { 0.0 } else { point.parameters[*term].abs() };
+    let runaway = (0..terms.len()).filter(grown).max_by(|a, b| size(a).total_cmp(&size(b)));
+    let Some(term) = runaway.or(information.first_collinear()) else {
+        return if *converged { Ok(()) } else { Err(Error::NoConvergence) };
+    };
+    // Information also vanishes when a column with blanks turns out to copy others. Then it has
+    // less than one row's worth of variation to itself.
+    let products = Cholesky::new(terms.len(), |i, k| point.sums.products[(terms[i], terms[k])]);
+    let copy =
+        products.map_or_else(Some, |factor| (0..terms.len()).find(|&i| factor.pivot(i) < 1.0));
+    Err(match (copy, runaway) {
+        (None, Some(_)) if terms[term] == 0 => Error::NotIdentified,
+        (None, Some(_)) => Error::Unbounded { column: layout.slots[terms[term]].column },
+        _ => collinear(layout, copy.unwrap_or(term)),
+    })
 }

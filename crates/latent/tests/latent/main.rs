@@ -1,0 +1,17 @@
+//! One program, so that the simulated studies are compiled once.
+
+mod accuracy;
+mod brute_force;
+#[path = "../../examples/study/designs.rs"]
+mod designs;
+mod paths;
+mod prediction;
+mod refusals;
+
+#[track_caller]
+fn assert_near(found: f64, expected: f64, tolerance: f64) {
+    assert!(
+        (found - expected).abs() <= tolerance,
+        "{found} is not within {tolerance} of {expected}"
+    );
+}
