@@ -37,14 +37,15 @@ pub(crate) fn as_columns(vectors: &[f64], size: usize) -> MatRef<'_, f64> {
     MatRef::from_column_major_slice(vectors, size, vectors.len() / size.max(1))
 }
 
-/// The lower triangle of `Σ weight·xxᵀ`, over the first `size` entries of each column of `x`.
-pub(crate) fn weighted_gram(x: MatRef<f64>, size: usize, weights: &[f64]) -> Mat<f64> {
+/// The lower triangle of `Σ weight·xxᵀ`, over the first `size` entries of each vector of `x`.
+pub(crate) fn weighted_gram(x: &[f64], size: usize, weights: &[f64]) -> Mat<f64> {
     use BlockStructure::{Rectangular, TriangularLower};
-    let x = x.subrows(0, size);
+    let width = x.len() / weights.len();
     let mut weighted = Vec::with_capacity(size * weights.len());
-    for (column, weight) in x.col_iter().zip(weights) {
-        weighted.extend(column.iter().map(|value| weight * value));
+    for (vector, weight) in x.chunks_exact(width).zip(weights) {
+        weighted.extend(vector[..size].iter().map(|value| weight * value));
     }
+    let x = as_columns(x, width).subrows(0, size);
     let mut gram = Mat::zeros(size, size);
     let (left, right) = (as_columns(&weighted, size), x.transpose());
     let (to, from) = (TriangularLower, Rectangular);
@@ -114,10 +115,20 @@ impl Cholesky {
 
     /// The inverse, row by row.
     pub fn inverse(&self) -> Vec<f64> {
-        let mut inverse = vec![0.0; self.size * self.size];
-        for (i, row) in inverse.chunks_mut(self.size.max(1)).enumerate() {
-            row[i] = 1.0;
-            self.solve(row);
+        let size = self.size;
+        let mut inverse = vec![0.0; size * size];
+        // The factor's inverse, a row at a time, and the sum of those rows' outer products.
+        let mut lower = vec![0.0; self.rows.len()];
+        for i in 0..size {
+            let (earlier, own) = lower.split_at_mut(i * (i + 1) / 2);
+            let (own, scale) = (&mut own[..=i], self.row(i)[i].recip());
+            own[i] = scale;
+            for (k, entry) in self.row(i)[..i].iter().enumerate() {
+                add_scaled(own, -scale * entry, &earlier[k * (k + 1) / 2..][..=k]);
+            }
+            for (k, &entry) in own.iter().enumerate() {
+                add_scaled(&mut inverse[k * size..], entry, own);
+            }
         }
         inverse
     }

@@ -179,7 +179,8 @@ impl<'a> Covariates<'a> {
         let Some(error) = self.error else { return ByRow::Same(0.0) };
         // The variances cancel between a sum and a difference, best if they are of one size.
         let unit = |column| error.row_variances(&[(column, 1.0)], self.rows).into_iter();
-        let unit = |column| unit(column).fold(0.0, f64::max).sqrt().recip();
+        let unit =
+            |column| unit(column).filter(|v| v.is_finite()).fold(0.0, f64::max).sqrt().recip();
         let (a, b) = (unit(first), unit(second));
         let [sum, difference] =
             [b, -b].map(|b| error.row_variances(&[(first, a), (second, b)], self.rows));

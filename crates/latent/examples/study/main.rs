@@ -1,6 +1,6 @@
 //! Prints the README's tables of accuracy.
 //!
-//! `cargo run -p undilute-latent --example study -- [blanks|validation|skew] [RUNS] [SEED]`
+//! `cargo run -p undilute-latent --example study -- [blanks|families|validation|skew] [RUNS] [SEED]`
 
 mod designs;
 
@@ -14,7 +14,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let runs = arguments.get(1).map_or(Ok(500), |runs| runs.parse())?;
     let seed = arguments.get(2).map_or(Ok(2027), |seed| seed.parse())?;
     match arguments.first().map_or("blanks", String::as_str) {
-        "blanks" => blanks(runs, seed),
+        "blanks" => blanks(runs, seed, &Family::ALL[..1]),
+        "families" => blanks(runs, seed, &Family::ALL[1..]),
         "validation" => validation(runs, seed),
         "skew" => skew(runs, seed),
         other => return Err(format!("there is no table called {other}").into()),
@@ -22,13 +23,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     Ok(())
 }
 
-fn blanks(runs: u64, seed: u64) {
+fn blanks(runs: u64, seed: u64, families: &[Family]) {
     println!(
         "| response | covariates | no blanks | complete rows | joint | coverage | worst | failed |"
     );
-    for family in Family::ALL {
-        // The other families share their runs among the four designs.
-        let runs = if family == Family::Logistic { runs } else { runs.div_ceil(4) };
+    for &family in families {
         for design in Scattered::ALL {
             let make = |rng: &mut Stream| design.study(family, ROWS, rng);
             let Score { error, coverage, least_coverage, failures, .. } =

@@ -23,6 +23,8 @@ const UNKNOWNS_PER_ROW: f64 = 40.0;
 const LEAST_BLANK: f64 = 0.5;
 /// The squared distance from the maximum, in standard errors, that is near enough for a nuisance.
 const TOLERANCE: f64 = 0.1;
+/// The truth's own squared distance is about one for each parameter, so this much more is allowed.
+const TOLERANCE_PER_PARAMETER: f64 = 1e-3;
 
 /// Whether the data are tall enough. It ignores the weights, so that all folds agree.
 pub(super) fn suits(covariates: &Covariates, model: &Model) -> bool {
@@ -49,7 +51,8 @@ pub(super) fn calibrate<'a>(
     let ridge = model.predictors.len() as f64 * density.curvature / density.null_dispersion;
     let mut likelihood = Likelihood { layout: &layout, batches, density, ridge, rule: 0 };
     let start = likelihood.start(covariates, outcome)?;
-    let found = likelihood.maximise(start, TOLERANCE)?;
+    let found = likelihood
+        .maximise(start, TOLERANCE + TOLERANCE_PER_PARAMETER * layout.parameters as f64)?;
     if !found.converged {
         return Err(Error::NoConvergence);
     }

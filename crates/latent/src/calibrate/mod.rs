@@ -91,7 +91,7 @@ impl<'a> Calibrated<'a> {
     /// # Panics
     /// If a term's column is not one of the design's.
     pub fn row_variances(&self, terms: &[(usize, f64)]) -> Vec<f64> {
-        self.residual.row_variances(terms, self.design.rows())
+        self.residual.row_variances(terms, self.design.rows(), &mut Vec::new())
     }
 
     /// The mean deviance of each of `points`, over the rows that have a response and a weight in

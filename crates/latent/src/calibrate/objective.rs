@@ -42,6 +42,7 @@ pub struct Integrated<'a> {
     terms: Vec<(usize, f64)>,
     eta: Vec<f64>,
     variances: Vec<f64>,
+    shifts: Vec<f64>,
     rows: Derivatives,
     frozen: Derivatives,
     /// What the variances add to the gradient, and the columns where they may.
@@ -77,6 +78,7 @@ impl<'a> Integrated<'a> {
             terms: Vec::new(),
             eta: vec![0.0; rows],
             variances: vec![0.0; rows],
+            shifts: Vec::new(),
             rows: Derivatives::default(),
             frozen: Derivatives::default(),
             pulls: vec![0.0; sample.design().covariates() + 1],
@@ -101,7 +103,9 @@ impl<'a> Integrated<'a> {
         self.curvature = self.rows.curvature.iter().sum();
         self.pulled.drain(..).for_each(|column| self.pulls[column] = 0.0);
         if !self.held {
-            for (column, pull) in self.residual.weighted_shift(&self.terms, &self.rows.spread) {
+            for (column, pull) in
+                self.residual.weighted_shift(&self.terms, &self.shifts, &self.rows.spread)
+            {
                 self.pulls[column] = pull * self.sample.inverse_scale(column);
                 self.pulled.push(column);
             }
@@ -153,7 +157,8 @@ impl Objective for Integrated<'_> {
         self.sample.predict(columns, beta, &mut self.eta);
         if !self.held {
             self.terms = self.sample.unscale(columns, beta).terms;
-            self.variances = self.residual.row_variances(&self.terms, self.eta.len());
+            self.variances =
+                self.residual.row_variances(&self.terms, self.eta.len(), &mut self.shifts);
         }
         self.evaluate()
     }

@@ -1,6 +1,6 @@
 //! Vᵢ, the covariance of a row's true predictors about their calibrated values.
 
-use crate::algebra::{add_scaled, dot};
+use crate::algebra::{add_scaled, dot, push_product};
 
 /// Rows that share a covariance, which is zero outside some columns.
 pub(super) struct Block {
@@ -36,33 +36,28 @@ impl Block {
     fn total(&self, weights: &[f64]) -> f64 {
         self.rows.iter().map(|&row| weights[row]).sum()
     }
-
-    /// Calls `visit` with each column and its element of Vβ. `own` is a buffer.
-    fn shifts(&self, beta: &[f64], own: &mut Vec<f64>, mut visit: impl FnMut(usize, f64)) {
-        own.clear();
-        own.extend(self.columns.iter().map(|&column| beta[column]));
-        let rows = self.covariance.chunks_exact(own.len()).zip(&self.columns);
-        rows.for_each(|(row, &column)| visit(column, dot(row, own)));
-    }
-}
-
-fn spread(terms: &[(usize, f64)], columns: usize) -> Vec<f64> {
-    let mut beta = vec![0.0; columns];
-    terms.iter().for_each(|&(column, value)| beta[column] = value);
-    beta
 }
 
 impl Residual<'_> {
-    /// `βᵀVᵢβ` for each row.
-    pub fn row_variances(&self, terms: &[(usize, f64)], rows: usize) -> Vec<f64> {
+    /// `βᵀVᵢβ` for each row. Sets `shifts` to each block's Vβ, one after another.
+    pub fn row_variances(
+        &self,
+        terms: &[(usize, f64)],
+        rows: usize,
+        shifts: &mut Vec<f64>,
+    ) -> Vec<f64> {
         let mut out = vec![0.0; rows];
+        shifts.clear();
         match self {
             Self::Blocks { blocks, columns } => {
-                let (beta, mut own) = (spread(terms, *columns), Vec::new());
+                let (mut beta, mut own) = (vec![0.0; *columns], Vec::new());
+                terms.iter().for_each(|&(column, value)| beta[column] = value);
                 for block in blocks {
-                    let mut variance = 0.0;
-                    block.shifts(&beta, &mut own, |column, shift| variance += beta[column] * shift);
-                    block.rows.iter().for_each(|&row| out[row] = f64::max(variance, 0.0));
+                    own.clear();
+                    own.extend(block.columns.iter().map(|&column| beta[column]));
+                    push_product(shifts, &block.covariance, &own);
+                    let variance = dot(&own, &shifts[shifts.len() - own.len()..]).max(0.0);
+                    block.rows.iter().for_each(|&row| out[row] = variance);
                 }
             }
             Self::Diagonal(columns) => {
@@ -80,15 +75,19 @@ impl Residual<'_> {
         out
     }
 
-    /// The elements of `Σ weightᵢ·Vᵢβ` that may not be zero.
-    pub fn weighted_shift(&self, terms: &[(usize, f64)], weights: &[f64]) -> Vec<(usize, f64)> {
+    /// The elements of `Σ weightᵢ·Vᵢβ` that may not be zero, given those `shifts`.
+    pub fn weighted_shift(
+        &self,
+        terms: &[(usize, f64)],
+        shifts: &[f64],
+        weights: &[f64],
+    ) -> Vec<(usize, f64)> {
         match self {
             Self::Blocks { blocks, columns } => {
-                let (beta, mut own) = (spread(terms, *columns), Vec::new());
-                let mut sums = vec![0.0; *columns];
+                let (mut sums, mut shifts) = (vec![0.0; *columns], shifts.iter());
                 for block in blocks {
                     let total = block.total(weights);
-                    block.shifts(&beta, &mut own, |column, shift| sums[column] += total * shift);
+                    block.columns.iter().zip(&mut shifts).for_each(|(&j, v)| sums[j] += total * v);
                 }
                 sums.into_iter().enumerate().collect()
             }

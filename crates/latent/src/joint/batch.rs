@@ -67,6 +67,8 @@ pub(crate) struct Arranger<'a> {
     loss: &'a dyn Loss,
     /// The error covariances of pairs of slots, the later first.
     cross: Vec<(usize, usize, ByRow)>,
+    /// What each reading of a slot takes from the log-density, in the data's units.
+    ln_units: Vec<f64>,
 }
 
 impl<'a> Arranger<'a> {
@@ -85,7 +87,8 @@ impl<'a> Arranger<'a> {
             let with = |&b: &usize| (a, b, covariates.error_covariance(column(a), column(b)));
             cross.extend(correlated[..position].iter().map(with));
         }
-        Self { covariates, outcome, layout, loss, cross }
+        let ln_units = layout.slots.iter().map(|slot| (TAU.sqrt() * slot.scale).ln()).collect();
+        Self { covariates, outcome, layout, loss, cross, ln_units }
     }
 
     /// For each normal slot, a number that is the same in rows of one pattern: NaN for a blank, or
@@ -188,9 +191,7 @@ impl<'a> Arranger<'a> {
                 constant -= 0.5 * count.max(1.0).ln();
                 batch.within.push(((count - 1.0).max(0.0), squares[index] / slot.scale.powi(2)));
             }
-            if count > 0.0 {
-                constant -= count * (TAU.sqrt() * slot.scale).ln();
-            }
+            constant -= count * self.ln_units[at];
         }
 
         let possible =

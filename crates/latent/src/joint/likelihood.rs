@@ -205,7 +205,7 @@ impl Pass<'_> {
                 sums.replicates[at].0 += 0.5 * ((squares + posterior(i, i)) / variance - total);
             }
         }
-        sums.products = weighted_gram(as_columns(&means, width), width, &weights) + spread;
+        sums.products = weighted_gram(&means, width, &weights) + spread;
         Some(sums)
     }
 
@@ -269,7 +269,7 @@ impl Pass<'_> {
         sums: &mut Sums,
     ) {
         let (layout, cases) = (self.layout, weights.len());
-        let (means, equations) = (as_columns(means, layout.width()), layout.logistic.len());
+        let equations = layout.logistic.len();
         let mut add_curvature = |size: usize, of_case: &dyn Fn(usize) -> f64| {
             if self.with_curvature {
                 let weights = Vec::from_iter((0..cases).map(|case| weights[case] * of_case(case)));
@@ -287,6 +287,6 @@ impl Pass<'_> {
             residuals.extend((0..cases).map(|c| weights[c] * (f64::from(is_at(c)) - chance(c))));
             add_curvature(layout.logistic[equation].slot, &|c| chance(c) * (1.0 - chance(c)));
         }
-        sums.scores = product(means, as_columns(&residuals, cases));
+        sums.scores = product(as_columns(means, layout.width()), as_columns(&residuals, cases));
     }
 }

@@ -62,7 +62,11 @@ pub fn fit(covariates: &Covariates, rows: Rows, model: &Model) -> Result<Fit> {
         let freedom = answers.checked_sub(layout.terms.len()).filter(|freedom| *freedom > 0);
         covariance *= answers as f64 / freedom.ok_or(Error::NotIdentified)? as f64;
     }
-    Ok(Fit::new(&likelihood, &found.point, &covariance, robust))
+    let all_rows = likelihood.batches.iter_mut().flat_map(|batch| &mut batch.rows);
+    all_rows.for_each(|row| row.answered = false);
+    let unanswered = likelihood.at(found.point.parameters.clone(), false);
+    let of_covariates = unanswered.ok_or(Error::NoConvergence)?.sums.ln_likelihood;
+    Ok(Fit::new(&likelihood, &found.point, &covariance, robust, of_covariates))
 }
 
 /// Refuses what can be seen to have no answer without fitting.

@@ -23,6 +23,9 @@ pub struct Fit {
     /// ones, with weights of mean one. It omits terms in the response alone, such as those of the
     /// saturated Poisson model.
     pub log_likelihood: f64,
+    /// The part of that which is the response's, given every row's readings. Unlike the whole, it
+    /// can be compared between models that use different columns.
+    pub response_log_likelihood: f64,
     /// The model of the true covariates, each given the complete exact columns and those before it.
     pub covariate_model: Vec<Regression>,
     moments: Moments,
@@ -81,6 +84,7 @@ impl Fit {
         point: &Point,
         covariance: &Mat<f64>,
         robust: bool,
+        of_covariates: f64,
     ) -> Self {
         let (layout, terms) = (likelihood.layout, &likelihood.layout.terms);
         let unscale = Mat::from_fn(terms.len(), terms.len(), |i, k| {
@@ -100,6 +104,7 @@ impl Fit {
             robust,
             dispersion: layout.dispersion.map(|at| point.parameters[at].exp()),
             log_likelihood: point.sums.ln_likelihood,
+            response_log_likelihood: point.sums.ln_likelihood - of_covariates,
             covariate_model: regressions(layout, &point.parameters),
             moments: Moments::new(layout, &point.sums, &predictors),
         }

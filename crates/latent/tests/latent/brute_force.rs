@@ -103,6 +103,9 @@ fn the_likelihood_its_maximum_and_its_information_are_those_of_the_definition() 
         let total = |moves: &[(usize, f64)]| rows(moves).iter().sum::<f64>();
         let (size, top) = (at.len(), total(&[]));
         assert_near(fit.log_likelihood, top, 1e-3);
+        let unanswered = Study { response: vec![f64::NAN; ROWS], ..study.clone() };
+        let of_covariates: f64 = ln_likelihoods(&unanswered, &at).iter().sum();
+        assert_near(fit.response_log_likelihood, top - of_covariates, 1e-3);
 
         let sides = Vec::from_iter((0..size).map(|j| [H, -H].map(|by| rows(&[(j, by)]))));
         let scores = Mat::from_fn(ROWS, size, |i, j| (sides[j][0][i] - sides[j][1][i]) / (2.0 * H));
