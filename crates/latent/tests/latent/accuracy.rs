@@ -49,11 +49,11 @@ fn complete_exact_data_give_the_ordinary_fit() {
         let terms =
             Vec::from_iter((0..300).map(|row| family.loss().at(study.response[row], eta(row))));
         let scale = fit.dispersion.map_or(1.0, |dispersion| dispersion * 300.0 / 291.0);
-        for j in 0..9 {
+        for (j, covariances) in fit.covariance.iter().enumerate() {
             assert_near((0..300).map(|row| terms[row].slope * x(j, row)).sum(), 0.0, 0.02);
             let information =
                 |k| (0..300).map(|i| terms[i].curvature * x(j, i) * x(k, i)).sum::<f64>();
-            assert_near((0..9).map(|k| information(k) * fit.covariance[k][j]).sum(), scale, 1e-3);
+            assert_near((0..9).map(|k| information(k) * covariances[k]).sum(), scale, 1e-3);
         }
     }
 }
