@@ -1,0 +1,242 @@
+//! The integrated likelihood, as a function of the coefficients alone.
+
+use optim::{Objective, Sample, Shape, Stop};
+
+use super::marginal::{Plan, Responses};
+use super::residual::Residual;
+use crate::dispersion::Density;
+
+/// The dispersion is estimated again once it is out by this share of the scale.
+const STALE: f64 = 0.02;
+/// Rows get new rules once some variance is past its rule's limit by this factor.
+const SLACK: f64 = 1.5;
+/// How often either may happen at one level.
+const UPDATE_LIMIT: usize = 5;
+/// With fewer rows than this for each coefficient, the residuals are too small to tell of the
+/// variances of η. Their score would act as a ridge, and draw in more columns than there are rows.
+const ROWS_PER_TERM: f64 = 10.0;
+
+/// The mean negative log-likelihood of the responses, with each row's unknown predictors
+/// integrated out. Without blanks or error it is the mean loss, as in [`optim::Glm`].
+///
+/// It need not be convex, so a path's certificate shows a stationary point. If the loss has a
+/// dispersion, that and the scale by which the function is multiplied, to keep λ in the units of
+/// the loss, are re-estimated along the path. They are each point's `nuisance`.
+///
+/// On wide data, once a path has more than one coefficient for every ten rows, each row's variance
+/// of η is held where it then is. The function is convex from there on.
+pub struct Integrated<'a> {
+    sample: &'a Sample<'a>,
+    residual: &'a Residual<'a>,
+    responses: Responses<'a>,
+    unit: f64,
+    dispersion: f64,
+    scale: f64,
+    /// The best dispersion and scale at the last level, and at this one.
+    best: [[f64; 2]; 2],
+    plan: Plan,
+    updates: usize,
+    /// Whether the variances no longer follow the coefficients.
+    held: bool,
+    /// The non-zero coefficients, in the design's units.
+    terms: Vec<(usize, f64)>,
+    eta: Vec<f64>,
+    variances: Vec<f64>,
+    shifts: Vec<f64>,
+    rows: Derivatives,
+    frozen: Derivatives,
+    /// What the variances add to the gradient, and the columns where they may.
+    pulls: Vec<f64>,
+    pulled: Vec<usize>,
+    curvature: f64,
+}
+
+/// Each row's weighted derivatives.
+#[derive(Debug, Clone, Default)]
+struct Derivatives {
+    /// The first and second in the mean of η.
+    slope: Vec<f64>,
+    curvature: Vec<f64>,
+    /// Twice the first in its variance.
+    spread: Vec<f64>,
+}
+
+impl<'a> Integrated<'a> {
+    pub(super) fn new(sample: &'a Sample, residual: &'a Residual, density: Density<'a>) -> Self {
+        let rows = sample.design().rows();
+        let mut this = Self {
+            sample,
+            residual,
+            responses: Responses::new(&density, sample.response(), sample.weights()),
+            unit: if density.loss.is_least_squares() { sample.response_scale() } else { 1.0 },
+            dispersion: density.null_dispersion,
+            scale: density.null_dispersion,
+            best: [[density.null_dispersion; 2]; 2],
+            plan: Plan::default(),
+            updates: 0,
+            held: false,
+            terms: Vec::new(),
+            eta: vec![0.0; rows],
+            variances: vec![0.0; rows],
+            shifts: Vec::new(),
+            rows: Derivatives::default(),
+            frozen: Derivatives::default(),
+            pulls: vec![0.0; sample.design().covariates() + 1],
+            pulled: Vec::new(),
+            curvature: 0.0,
+        };
+        this.move_to(&[], &[]);
+        this.freeze_hessian();
+        this
+    }
+
+    fn evaluate(&mut self) -> f64 {
+        let Self { responses, scale, .. } = *self;
+        let integrals =
+            responses.integrate(&self.eta, &self.variances, self.dispersion, &self.plan);
+        let curvature = (0..self.eta.len()).map(|row| integrals.curvature(row)).collect();
+        self.rows = Derivatives {
+            slope: responses.weigh(integrals.first, -scale),
+            curvature: responses.weigh(curvature, scale),
+            spread: responses.weigh(integrals.second, -scale),
+        };
+        self.curvature = self.rows.curvature.iter().sum();
+        self.pulled.drain(..).for_each(|column| self.pulls[column] = 0.0);
+        if !self.held {
+            for (column, pull) in
+                self.residual.weighted_shift(&self.terms, &self.shifts, &self.rows.spread)
+            {
+                self.pulls[column] = pull * self.sample.inverse_scale(column);
+                self.pulled.push(column);
+            }
+        }
+        responses.weigh(integrals.value, scale).iter().sum()
+    }
+
+    /// Gives the rows new rules if some row's is too coarse, and says whether it did.
+    fn replan(&mut self, slack: f64) -> bool {
+        let plan = |slack| self.responses.plan(&self.eta, &self.variances, self.dispersion, slack);
+        let stale = !self.plan.meets(&plan(slack));
+        if stale {
+            self.plan = plan(1.0);
+        }
+        stale
+    }
+
+    /// Adopts this dispersion and scale if they differ by more than a `share`, and says whether.
+    fn adopt(&mut self, [dispersion, scale]: [f64; 2], share: f64) -> bool {
+        let change = (dispersion - self.dispersion).abs().max((scale - self.scale).abs());
+        let stale = change > share * self.scale;
+        if stale {
+            (self.dispersion, self.scale) = (dispersion, scale);
+        }
+        stale
+    }
+}
+
+impl Objective for Integrated<'_> {
+    fn dimension(&self) -> usize {
+        self.pulls.len()
+    }
+
+    /// Newton steps suit it: they use the convex part of its Hessian, and check their descent.
+    fn shape(&self) -> Shape {
+        let weighted_squares = self.held && self.responses.density.loss.is_least_squares();
+        if weighted_squares { Shape::Quadratic } else { Shape::Convex }
+    }
+
+    fn unit(&self) -> f64 {
+        self.unit
+    }
+
+    fn cost_per_column(&self) -> usize {
+        self.eta.len()
+    }
+
+    fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> f64 {
+        self.sample.predict(columns, beta, &mut self.eta);
+        if !self.held {
+            self.terms = self.sample.unscale(columns, beta).terms;
+            self.variances =
+                self.residual.row_variances(&self.terms, self.eta.len(), &mut self.shifts);
+        }
+        self.evaluate()
+    }
+
+    fn gradient(&self, columns: &[usize], out: &mut [f64]) {
+        self.sample.correlate(columns, &[&self.rows.slope], out);
+        out.iter_mut().zip(columns).for_each(|(out, &column)| *out += self.pulls[column]);
+    }
+
+    fn suspects(&self, level: f64, weights: &[f64]) -> Vec<usize> {
+        let mut suspects = self.sample.suspects(&self.rows.slope, level, weights);
+        suspects.extend(self.pulled.iter().filter(|&&column| weights[column].is_finite()));
+        suspects.sort_unstable();
+        suspects.dedup();
+        suspects
+    }
+
+    fn curvature(&self) -> f64 {
+        self.curvature
+    }
+
+    fn has_flat_rows(&self) -> bool {
+        let mut rows = self.rows.curvature.iter().zip(self.sample.weights());
+        rows.any(|(curvature, weight)| *curvature < 0.01 * weight * self.curvature)
+    }
+
+    fn update_nuisance(&mut self, _tolerance: f64, _spent: f64) -> Result<Option<f64>, Stop> {
+        self.updates += 1;
+        let added = self.responses.added_dispersion(&self.variances);
+        if self.responses.density.loss.has_dispersion() && added > 0.0 && !self.held {
+            let dispersion = self.responses.dispersion(&self.eta, &self.variances, self.dispersion);
+            self.best[1] = [dispersion, dispersion + added];
+        }
+        let stale =
+            self.updates <= UPDATE_LIMIT && self.adopt(self.best[1], STALE) | self.replan(SLACK);
+        Ok(stale.then(|| self.evaluate()))
+    }
+
+    /// Acts before either is stale, since a change between levels costs no second solve.
+    fn predict_nuisance(&mut self, ahead: f64) -> Option<f64> {
+        let crowded = ROWS_PER_TERM * self.terms.len() as f64 > self.sample.size() as f64;
+        if crowded && !self.held && matches!(self.residual, Residual::Diagonal(_)) {
+            (self.held, self.best) = (true, [[self.dispersion, self.scale]; 2]);
+            return Some(self.evaluate());
+        }
+        let [before, now] = self.best;
+        let next = [0, 1].map(|k| now[k] * (now[k] / before[k]).powf(ahead).clamp(0.5, 2.0));
+        (self.best[0], self.updates) = (now, 0);
+        let changed = self.adopt(next, 0.25 * STALE) | self.replan(SLACK.sqrt());
+        changed.then(|| self.evaluate())
+    }
+
+    fn nuisance(&self) -> Vec<f64> {
+        let has_dispersion = self.responses.density.loss.has_dispersion();
+        if has_dispersion { vec![self.dispersion, self.scale] } else { Vec::new() }
+    }
+
+    fn freeze_hessian(&mut self) {
+        self.frozen.clone_from(&self.rows);
+    }
+
+    fn hessian(&self, left: &[usize], right: &[usize], out: &mut [f64]) {
+        let weighted = |&column: &usize| {
+            let mut values = self.sample.column(column);
+            values.iter_mut().zip(&self.frozen.curvature).for_each(|(value, h)| *value *= h);
+            values
+        };
+        let vectors = Vec::from_iter(right.iter().map(weighted));
+        self.sample.correlate(left, &Vec::from_iter(vectors.iter().map(Vec::as_slice)), out);
+        if self.held {
+            return;
+        }
+        let diagonal = self.residual.weighted_diagonal(right, &self.frozen.spread);
+        for (k, (&column, added)) in right.iter().zip(diagonal).enumerate() {
+            if let Some(i) = left.iter().rposition(|&other| other == column) {
+                out[i * right.len() + k] +=
+                    added.max(0.0) * self.sample.inverse_scale(column).powi(2);
+            }
+        }
+    }
+}
