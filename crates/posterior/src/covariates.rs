@@ -1,0 +1,16 @@
+//! The sampler's view of the true covariates.
+
+use crate::Error;
+
+/// What the observed data say of the true covariates, in the design's units.
+///
+/// Row i's true covariates have the mean `x̂ᵢ` and the covariance `Vᵢ`. Only a few hundred
+/// candidate columns are ever asked for, some of them more than once.
+/// [`Calibration`](crate::Calibration) implements this for measurement error.
+pub trait Covariates: Sync {
+    /// `x̂` for each of the columns, with a value for every row of the design.
+    fn expected(&self, columns: &[usize]) -> Result<Vec<Vec<f64>>, Error>;
+
+    /// The weighted mean of `Vᵢ` over the rows, among the columns: a symmetric matrix.
+    fn residual_covariance(&self, columns: &[usize]) -> Result<Vec<Vec<f64>>, Error>;
+}

@@ -1,0 +1,20 @@
+#![doc = include_str!("../README.md")]
+
+mod algebra;
+mod calibration;
+mod candidates;
+mod covariates;
+mod error;
+mod likelihood;
+mod prior;
+mod refit;
+mod sampler;
+mod screen;
+mod select;
+mod summary;
+
+pub use calibration::Calibration;
+pub use covariates::Covariates;
+pub use error::Error;
+pub use select::{Options, Progress, select, select_with};
+pub use summary::{CredibleSet, Effect, Estimate, MonteCarlo, Selection};

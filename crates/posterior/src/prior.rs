@@ -1,0 +1,110 @@
+//! The prior: how large effects are, and where they lie. The README gives the reasons.
+
+use faer::Mat;
+use glm_loss::exp;
+
+/// The slab's scale is log-normal: about this many units of η for a standard deviation,
+const TYPICAL_SCALE: f64 = 0.6;
+/// give or take a factor of two,
+const SCALE_SPREAD: f64 = std::f64::consts::LN_2;
+/// and no less than this, or a slab of negligible effects could stand in for the spike.
+const LEAST_SCALE: f64 = 0.15;
+/// The slab's equally likely shapes: the standard deviation of each half over the slab's scale.
+/// Effects are of any size, roughly alike, or much alike.
+pub(crate) const SHAPES: [f64; 3] = [1.0, 0.45, 0.2];
+/// One effect in ten is outsized, so that a dominant one neither is shrunk nor hides the rest.
+const OUTSIZED_SHARE: f64 = 0.1;
+const OUTSIZED_SCALE: f64 = 3.0;
+/// The standard deviation of a forced effect or of the intercept, which only stops separation.
+pub(crate) const FORCED_SCALE: f64 = 10.0;
+/// The prior mean of the number of effects, when there are many columns.
+const EXPECTED_EFFECTS: f64 = 5.0;
+/// The chance that a column is in when its parent is, if that differs from any other column's,
+/// and the prior probability of each such rule.
+pub(crate) const CLUSTERING: [(Option<f64>, f64); 3] = [(None, 0.6), (Some(0.3), 0.2), (Some(0.6), 0.2)];
+
+/// One normal component of a coefficient's prior.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Normal {
+    pub weight: f64,
+    pub mean: f64,
+    pub precision: f64,
+}
+
+impl Normal {
+    pub fn forced(unit: f64) -> Self {
+        Self { weight: 1.0, mean: 0.0, precision: (FORCED_SCALE * unit).powi(-2) }
+    }
+
+    /// The weighted density, without its constant.
+    pub fn density(&self, value: f64) -> f64 {
+        self.weight * self.precision.sqrt() * exp(-0.5 * self.precision * (value - self.mean).powi(2))
+    }
+}
+
+/// The distribution of an effect that is not zero.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Slab {
+    pub scale: f64,
+    /// One of [`SHAPES`].
+    pub shape: f64,
+}
+
+impl Slab {
+    pub const TYPICAL: Self = Self { scale: TYPICAL_SCALE, shape: SHAPES[0] };
+
+    pub fn components(&self, unit: f64) -> [Normal; 3] {
+        let scale = self.scale * unit;
+        let half = Normal {
+            weight: 0.5 * (1.0 - OUTSIZED_SHARE),
+            mean: scale * (1.0 - self.shape * self.shape).sqrt(),
+            precision: (self.shape * scale).powi(-2),
+        };
+        let precision = (OUTSIZED_SCALE * scale).powi(-2);
+        [half, Normal { mean: -half.mean, ..half }, Normal { weight: OUTSIZED_SHARE, mean: 0.0, precision }]
+    }
+
+    /// The log density of the scale's logarithm, without its constant.
+    pub fn log_prior(&self) -> f64 {
+        if self.scale < LEAST_SCALE {
+            return f64::NEG_INFINITY;
+        }
+        -0.5 * ((self.scale / TYPICAL_SCALE).ln() / SCALE_SPREAD).powi(2)
+    }
+}
+
+/// The second parameter of the inclusion rate's beta prior, whose first is one.
+pub(crate) fn prior_exclusions(columns: usize) -> f64 {
+    (columns as f64 / EXPECTED_EFFECTS).max(1.0)
+}
+
+/// The maximum spanning forest of the clear correlations, along which effects may cluster.
+pub(crate) struct Forest {
+    pub parent: Vec<Option<usize>>,
+    pub children: Vec<Vec<usize>>,
+}
+
+impl Forest {
+    /// Links the columns from `first` on, by Prim's method. Each tree's root is its first column.
+    pub fn new(correlation: &Mat<f64>, first: usize, rows: f64, columns: usize) -> Self {
+        // What chance gives among all pairs of columns, at least a hundred of them.
+        let pairs = (columns as f64).powi(2).max(100.0);
+        let chance = (-(-2.0 * pairs.ln() / rows).exp_m1()).sqrt();
+        let size = correlation.nrows();
+        let mut forest = Self { parent: vec![None; size], children: vec![Vec::new(); size] };
+        let mut outside = Vec::from_iter((first..size).rev().map(|column| (column, chance)));
+        while let Some(at) = (0..outside.len()).max_by(|&a, &b| outside[a].1.total_cmp(&outside[b].1)) {
+            let (column, _) = outside.remove(at);
+            if let Some(parent) = forest.parent[column] {
+                forest.children[parent].push(column);
+            }
+            let correlations = correlation.col_as_slice(column);
+            for (other, strongest) in &mut outside {
+                if correlations[*other].abs() > *strongest {
+                    (*strongest, forest.parent[*other]) = (correlations[*other].abs(), Some(column));
+                }
+            }
+        }
+        forest
+    }
+}

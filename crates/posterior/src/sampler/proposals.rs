@@ -1,0 +1,54 @@
+//! Which candidates the sampler tries. These rates change its speed, but not its posterior.
+
+use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
+use rand_distr::weighted::WeightedAliasIndex;
+
+use crate::candidates::Candidates;
+
+/// The visits of a candidate that the warm-up was sure of, beside 0.5 for a toss-up.
+const LEAST_VISITS: f64 = 0.03;
+/// Lets uncorrelated candidates change places now and then.
+const LEAST_AFFINITY: f64 = 0.001;
+
+pub(super) struct Proposals {
+    fixed: usize,
+    visits: Option<WeightedAliasIndex<f64>>,
+    weights: Vec<f64>,
+    /// For each free candidate, the running total of its free rivals' chances of replacing it.
+    rivals: Vec<Vec<f64>>,
+}
+
+impl Proposals {
+    /// Visits each free candidate in proportion to the standard deviation of its being in.
+    pub fn new(candidates: &Candidates, probabilities: &[f64]) -> Self {
+        let fixed = candidates.fixed;
+        let weight = |&p: &f64| (p * (1.0 - p)).max(0.0).sqrt() + LEAST_VISITS;
+        let weights = Vec::from_iter(probabilities[fixed..].iter().map(weight));
+        let rivals_of = |j: usize| {
+            let mut total = 0.0;
+            let rivals = candidates.correlation.col_as_slice(j)[fixed..].iter().zip(&weights);
+            Vec::from_iter(rivals.enumerate().map(|(k, (correlation, weight))| {
+                let affinity = correlation.powi(4) + LEAST_AFFINITY;
+                total += if k + fixed == j { 0.0 } else { affinity * weight };
+                total
+            }))
+        };
+        let rivals = (fixed..candidates.len()).map(rivals_of).collect();
+        Self { fixed, visits: WeightedAliasIndex::new(weights.clone()).ok(), weights, rivals }
+    }
+
+    /// A free candidate, if there are any.
+    pub fn visit(&self, rng: &mut ChaCha8Rng) -> Option<usize> {
+        self.visits.as_ref().map(|visits| self.fixed + rng.sample(visits))
+    }
+
+    /// A rival for a free candidate, and the odds of proposing the reverse swap.
+    pub fn rival(&self, candidate: usize, rng: &mut ChaCha8Rng) -> (usize, f64) {
+        let (own, last) = (candidate - self.fixed, self.weights.len() - 1);
+        let point = rng.random::<f64>() * self.rivals[own][last];
+        let rival = self.rivals[own].partition_point(|&total| total <= point).min(last);
+        let flow = |j: usize| self.weights[j] * self.rivals[j][last];
+        (rival + self.fixed, flow(own) / flow(rival))
+    }
+}

@@ -1,0 +1,197 @@
+//! Finding the candidates, and a quadratic that fits the posterior.
+//!
+//! The warm-up has a seed of its own, so every seed of the user's samples the same posterior.
+
+use std::collections::BTreeSet;
+
+use super::chain::{Chain, State};
+use super::proposals::Proposals;
+use super::quadratic::{Expansion, Quadratic};
+use super::{CHAINS, FIRST_DRAWS, Model};
+use crate::Error;
+use crate::algebra::add_scaled;
+use crate::candidates::Candidates;
+use crate::likelihood::Workspace;
+use crate::screen::screen;
+use crate::select::Problem;
+
+const SEED: u64 = 0;
+/// The candidates while the fit is still moving, and then for good. There are more if the effects
+/// need room.
+const CANDIDATES: [usize; 2] = [64, 256];
+const CANDIDATES_PER_EFFECT: usize = 5;
+const MOST_ROUNDS: usize = 30;
+/// The draws of a round under the quadratic, and of one under the likelihood.
+const ROUGH_DRAWS: usize = 40;
+const EXACT_DRAWS: usize = 64;
+/// The moves between draws: enough to visit each doubtful candidate a few times.
+const LEAST_MOVES: usize = 96;
+const MOVES_PER_EFFECT: usize = 10;
+/// Runs of moves are halved until this share is accepted, or they are this short.
+const LEAST_ACCEPTANCE: f64 = 0.4;
+const SHORTEST_RUN: usize = 6;
+/// An effect this likely has its rivals sought.
+const PLAUSIBLE: f64 = 0.2;
+
+/// Averages over a short run, for each candidate.
+struct Means {
+    probabilities: Vec<f64>,
+    coefficients: Vec<f64>,
+}
+
+impl Means {
+    fn new(candidates: usize) -> Self {
+        Self { probabilities: vec![0.0; candidates], coefficients: vec![0.0; candidates] }
+    }
+
+    fn add(&mut self, state: &State, share: f64) {
+        for &(candidate, value) in &state.terms {
+            self.probabilities[candidate] += share;
+            self.coefficients[candidate] += share * value;
+        }
+    }
+
+    fn terms(&self) -> f64 {
+        self.probabilities.iter().sum()
+    }
+}
+
+impl Model {
+    fn new(problem: &Problem, candidates: Candidates, expansion: &Expansion, means: &Means, checks: usize) -> Self {
+        Self {
+            quadratic: Quadratic::new(&problem.likelihood, &candidates, expansion),
+            proposals: Proposals::new(&candidates, &means.probabilities),
+            dispersion_shape: expansion.dispersion_shape.max(1.0),
+            moves: LEAST_MOVES.max(MOVES_PER_EFFECT * means.terms() as usize),
+            checks,
+            candidates,
+        }
+    }
+}
+
+/// The model to sample, and a state for each chain to start from.
+pub(crate) fn warm_up(problem: &mut Problem) -> Result<(Model, Vec<State>), Error> {
+    problem.report(0, CHAINS * FIRST_DRAWS)?;
+    let (mut candidates, mut expansion, mut means, mut state) = search(problem)?;
+    let (likelihood, mut workspace) = (&problem.likelihood, Workspace::default());
+    let mut checks = 1;
+    for round in 0.. {
+        problem.report(0, CHAINS * FIRST_DRAWS)?;
+        let model = Model::new(problem, candidates, &expansion, &means, checks);
+        let mut chain = Chain::new(problem, &model, state, SEED, (MOST_ROUNDS + round) as u64);
+        let mut states = Vec::new();
+        means.probabilities.iter_mut().for_each(|probability| *probability *= 0.5);
+        for draw in 0..EXACT_DRAWS {
+            chain.advance();
+            let mut eta = likelihood.null_eta.clone();
+            model.candidates.add_to(&mut eta, chain.state.terms.iter().copied());
+            // Averaging over the posterior fits it better than expanding at its centre does.
+            let here = Expansion::at(likelihood, eta, chain.state.noise, &mut workspace);
+            expansion.blend(&here, 1.0 / (1 + draw + round * EXACT_DRAWS / 2) as f64);
+            means.add(&chain.state, 0.5 / EXACT_DRAWS as f64);
+            states.push(chain.state.clone());
+        }
+        let acceptance = chain.accepted as f64 / (EXACT_DRAWS * checks) as f64;
+        let can_shorten = model.moves / (2 * checks) >= SHORTEST_RUN;
+        (state, candidates) = (chain.state, model.candidates);
+        if round > 0 && acceptance < LEAST_ACCEPTANCE && can_shorten {
+            checks *= 2;
+        } else if round > 0 || acceptance > 2.0 * LEAST_ACCEPTANCE {
+            let starts = states.into_iter().rev().step_by(EXACT_DRAWS / CHAINS).collect();
+            return Ok((Model::new(problem, candidates, &expansion, &means, checks), starts));
+        }
+    }
+    unreachable!("runs cannot be halved for ever")
+}
+
+/// Alternates screening, sampling under the quadratic, and expanding about the mean of the draws.
+fn search(problem: &mut Problem) -> Result<(Candidates, Expansion, Means, State), Error> {
+    let mut workspace = Workspace::default();
+    let null = |problem: &Problem, workspace: &mut Workspace| {
+        let eta = problem.likelihood.null_eta.clone();
+        let noise = problem.likelihood.estimate_noise(&eta, 1.0, workspace);
+        Expansion::at(&problem.likelihood, eta, noise, workspace)
+    };
+    let first = screen(problem, &null(problem, &mut workspace), &[], BTreeSet::new(), CANDIDATES[0]);
+    let mut candidates = Candidates::new(problem, &first)?;
+    let mut means = Means::new(candidates.len());
+    let mut expansion = null(problem, &mut workspace);
+    let mut state = State::null(problem, candidates.fixed, expansion.noise);
+    let mut is_wide = false;
+    for round in 0..MOST_ROUNDS {
+        problem.report(0, CHAINS * FIRST_DRAWS)?;
+        if candidates.residual.diagonal().column_vector().iter().any(|&variance| variance > 0.0) {
+            problem.likelihood.allow_for_noisy_covariates();
+        }
+        let (problem, likelihood) = (&*problem, &problem.likelihood);
+        state.noise = likelihood.estimate_noise(&expansion.eta, means.terms(), &mut workspace);
+        expansion = Expansion::at(likelihood, expansion.eta, state.noise, &mut workspace);
+        let model = Model::new(problem, candidates, &expansion, &means, 1);
+        let mut chain = Chain::new(problem, &model, state, SEED, round as u64);
+        (0..ROUGH_DRAWS / 4).for_each(|_| chain.advance_approximately());
+        means = Means::new(model.candidates.len());
+        for _ in 0..ROUGH_DRAWS {
+            chain.advance_approximately();
+            means.add(&chain.state, 1.0 / ROUGH_DRAWS as f64);
+        }
+        (state, candidates) = (chain.state, model.candidates);
+        let gain = step_towards(problem, &candidates, &means, &mut expansion, &mut workspace);
+        // Each effect adds about a half to a draw's loss, so a smaller gain is only chance.
+        let is_still = gain < 2.0 + 0.5 * means.terms();
+        let is_complete = candidates.len() - candidates.fixed == problem.free.len();
+        if (is_still && (is_wide || is_complete)) || round + 1 == MOST_ROUNDS {
+            break;
+        }
+        is_wide |= is_still || round + 2 == MOST_ROUNDS;
+        if !is_complete {
+            let count = CANDIDATES[usize::from(is_wide)];
+            candidates = renew(problem, &candidates, &expansion, count, &mut means, &mut state)?;
+        }
+    }
+    Ok((candidates, expansion, means, state))
+}
+
+/// Moves the expansion to the mean of the draws, or as far as is safe, and returns the gain in
+/// log-likelihood.
+fn step_towards(problem: &Problem, candidates: &Candidates, means: &Means, expansion: &mut Expansion, workspace: &mut Workspace) -> f64 {
+    const MOST_HALVINGS: i32 = 20;
+    let mut step = problem.likelihood.null_eta.clone();
+    candidates.add_to(&mut step, means.coefficients.iter().copied().enumerate().filter(|term| term.1 != 0.0));
+    add_scaled(&mut step, -1.0, &expansion.eta);
+    for halvings in 0..MOST_HALVINGS {
+        let mut eta = expansion.eta.clone();
+        add_scaled(&mut eta, 0.5_f64.powi(halvings), &step);
+        let trial = Expansion::at(&problem.likelihood, eta, expansion.noise, workspace);
+        let gain = (expansion.loss - trial.loss) / expansion.noise.dispersion;
+        // The prior may rightly give up a little of the fit.
+        if gain > -2.0 - means.terms() {
+            *expansion = trial;
+            return if halvings == 0 { gain } else { f64::INFINITY };
+        }
+    }
+    0.0
+}
+
+/// Screens again, keeping the candidates that were used, and renumbers the means and the state.
+fn renew(problem: &Problem, old: &Candidates, expansion: &Expansion, count: usize, means: &mut Means, state: &mut State) -> Result<Candidates, Error> {
+    let free = old.fixed..old.len();
+    let term = |j: usize| {
+        let size = means.coefficients[j] / means.probabilities[j];
+        Vec::from_iter(old.values[j].iter().map(|value| value * size))
+    };
+    let effects = Vec::from_iter(free.clone().filter(|&j| means.probabilities[j] >= PLAUSIBLE).map(term));
+    let is_in = |j: usize| state.terms.iter().any(|term| term.0 == j);
+    let used = free.filter(|&j| means.probabilities[j] >= 0.25 * PLAUSIBLE || is_in(j));
+    let kept = BTreeSet::from_iter(used.map(|j| old.columns[j]));
+    let count = count.max(CANDIDATES_PER_EFFECT * state.terms.len()).max(kept.len() + count / 2);
+    let new = Candidates::new(problem, &screen(problem, expansion, &effects, kept, count))?;
+
+    let place = |j: usize| new.columns.iter().position(|&column| column == old.columns[j]);
+    let mut renumbered = Means::new(new.len());
+    for (j, at) in (0..old.len()).filter_map(|j| Some((j, place(j)?))) {
+        renumbered.probabilities[at] = means.probabilities[j];
+    }
+    *means = renumbered;
+    state.terms = state.terms.iter().filter_map(|&(j, value)| Some((place(j)?, value))).collect();
+    Ok(new)
+}
