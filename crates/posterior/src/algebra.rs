@@ -18,15 +18,6 @@ pub(crate) fn add_scaled(out: &mut [f64], scale: f64, x: &[f64]) {
     Arch::new().dispatch(|| out.iter_mut().zip(x).for_each(|(out, x)| *out += scale * x));
 }
 
-/// The columns side by side.
-pub(crate) fn matrix(rows: usize, columns: &[impl AsRef<[f64]>]) -> Mat<f64> {
-    let mut result = Mat::zeros(rows, columns.len());
-    for (j, column) in columns.iter().enumerate() {
-        result.col_as_slice_mut(j).copy_from_slice(column.as_ref());
-    }
-    result
-}
-
 /// `XᵀWX`, for weights of zero or more.
 pub(crate) fn gram(columns: &[impl AsRef<[f64]>], weights: &[f64]) -> Mat<f64> {
     const ROWS_IN_CACHE: usize = 256;
@@ -45,6 +36,15 @@ pub(crate) fn gram(columns: &[impl AsRef<[f64]>], weights: &[f64]) -> Mat<f64> {
         matmul(&mut result, lower, Accum::Add, part.transpose(), full, part, full, 1.0, Par::Seq);
     }
     Mat::from_fn(size, size, |i, k| result[(i.max(k), i.min(k))])
+}
+
+/// `βᵀMβ`, for the given entries of β.
+pub(crate) fn quadratic_form(matrix: &Mat<f64>, terms: &[(usize, f64)]) -> f64 {
+    let share = |&(j, value): &(usize, f64)| {
+        let column = matrix.col_as_slice(j);
+        value * terms.iter().map(|&(k, value)| column[k] * value).sum::<f64>()
+    };
+    terms.iter().map(share).sum()
 }
 
 /// The indices of the `count` largest scores, from the largest down. Ties go to the first.

@@ -51,7 +51,8 @@ impl Candidates {
             centres.push(centre);
             scales.push(sd / inverse);
         }
-        let mut odds = Vec::from_iter(columns.iter().map(|&column| problem.factors[column].recip()));
+        let mut odds =
+            Vec::from_iter(columns.iter().map(|&column| problem.factors[column].recip()));
         let first = usize::from(sample.has_intercept());
         if sample.has_intercept() {
             columns.insert(0, sample.design().covariates());
@@ -62,14 +63,31 @@ impl Candidates {
         }
         let size = columns.len();
         let residual = Mat::from_fn(size, size, |i, k| {
-            if i.min(k) < first { 0.0 } else { residual[k - first][i - first] / scales[i] / scales[k] }
+            if i.min(k) < first {
+                0.0
+            } else {
+                residual[k - first][i - first] / scales[i] / scales[k]
+            }
         });
         let covariance = gram(&values, weights);
-        let inverse_sds = Vec::from_iter((0..size).map(|j| covariance[(j, j)].max(f64::EPSILON).sqrt().recip()));
-        let correlation = Mat::from_fn(size, size, |i, k| covariance[(i, k)] * inverse_sds[i] * inverse_sds[k]);
+        let inverse_sds =
+            Vec::from_iter((0..size).map(|j| covariance[(j, j)].max(f64::EPSILON).sqrt().recip()));
+        let correlation =
+            Mat::from_fn(size, size, |i, k| covariance[(i, k)] * inverse_sds[i] * inverse_sds[k]);
         let fixed = size - free.len();
         let forest = Forest::new(&correlation, fixed, problem.likelihood.size, problem.free.len());
-        Ok(Self { columns, fixed, values, centres, scales, covariance, residual, correlation, forest, odds })
+        Ok(Self {
+            columns,
+            fixed,
+            values,
+            centres,
+            scales,
+            covariance,
+            residual,
+            correlation,
+            forest,
+            odds,
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -82,7 +100,12 @@ impl Candidates {
     }
 }
 
-fn check_shape(what: &'static str, vectors: &[Vec<f64>], count: usize, length: usize) -> Result<(), InputError> {
+fn check_shape(
+    what: &'static str,
+    vectors: &[Vec<f64>],
+    count: usize,
+    length: usize,
+) -> Result<(), InputError> {
     let lengths = vectors.iter().map(|vector| (vector.len(), length));
     match lengths.chain([(vectors.len(), count)]).find(|(found, expected)| found != expected) {
         Some((found, expected)) => Err(InputError::Length { what, found, expected }),

@@ -24,6 +24,8 @@ pub enum Error {
     Loss { loss: String },
     #[error("a covariance matrix of the noisy columns is not positive definite")]
     Indefinite,
+    #[error("the Monte Carlo tolerance must be greater than zero, but is {value}")]
+    Tolerance { value: f64 },
     #[error("cancelled")]
     Cancelled,
 }

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod algebra;
+mod attenuation;
 mod calibration;
 mod candidates;
 mod covariates;

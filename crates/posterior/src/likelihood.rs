@@ -178,9 +178,11 @@ impl<'a> Likelihood<'a> {
         rows.clone_from(at_mode);
         for (i, [mass, first, second]) in moments.into_iter().enumerate() {
             let (effect, shift) = (modes[i] - eta[i], first / mass);
-            rows.value[i] += 0.5 * precision * effect * effect - (mass * sds[i] * precision.sqrt()).ln();
+            rows.value[i] +=
+                0.5 * precision * effect * effect - (mass * sds[i] * precision.sqrt()).ln();
             rows.slope[i] = -precision * (effect + shift);
-            rows.curvature[i] = (precision * (1.0 - precision * (second / mass - shift * shift))).max(0.0);
+            rows.curvature[i] =
+                (precision * (1.0 - precision * (second / mass - shift * shift))).max(0.0);
         }
     }
 

@@ -21,7 +21,8 @@ pub(crate) const FORCED_SCALE: f64 = 10.0;
 const EXPECTED_EFFECTS: f64 = 5.0;
 /// The chance that a column is in when its parent is, if that differs from any other column's,
 /// and the prior probability of each such rule.
-pub(crate) const CLUSTERING: [(Option<f64>, f64); 3] = [(None, 0.6), (Some(0.3), 0.2), (Some(0.6), 0.2)];
+pub(crate) const CLUSTERING: [(Option<f64>, f64); 3] =
+    [(None, 0.6), (Some(0.3), 0.2), (Some(0.6), 0.2)];
 
 /// One normal component of a coefficient's prior.
 #[derive(Debug, Clone, Copy)]
@@ -38,7 +39,9 @@ impl Normal {
 
     /// The weighted density, without its constant.
     pub fn density(&self, value: f64) -> f64 {
-        self.weight * self.precision.sqrt() * exp(-0.5 * self.precision * (value - self.mean).powi(2))
+        self.weight
+            * self.precision.sqrt()
+            * exp(-0.5 * self.precision * (value - self.mean).powi(2))
     }
 }
 
@@ -61,7 +64,11 @@ impl Slab {
             precision: (self.shape * scale).powi(-2),
         };
         let precision = (OUTSIZED_SCALE * scale).powi(-2);
-        [half, Normal { mean: -half.mean, ..half }, Normal { weight: OUTSIZED_SHARE, mean: 0.0, precision }]
+        [
+            half,
+            Normal { mean: -half.mean, ..half },
+            Normal { weight: OUTSIZED_SHARE, mean: 0.0, precision },
+        ]
     }
 
     /// The log density of the scale's logarithm, without its constant.
@@ -87,13 +94,17 @@ pub(crate) struct Forest {
 impl Forest {
     /// Links the columns from `first` on, by Prim's method. Each tree's root is its first column.
     pub fn new(correlation: &Mat<f64>, first: usize, rows: f64, columns: usize) -> Self {
-        // What chance gives among all pairs of columns, at least a hundred of them.
+        // What chance gives among all pairs of columns, at least a hundred of them. Where every
+        // column correlates with every other, a link must stand out from that too.
+        let rows = rows.min(background(correlation, first).powi(-2));
         let pairs = (columns as f64).powi(2).max(100.0);
         let chance = (-(-2.0 * pairs.ln() / rows).exp_m1()).sqrt();
         let size = correlation.nrows();
         let mut forest = Self { parent: vec![None; size], children: vec![Vec::new(); size] };
         let mut outside = Vec::from_iter((first..size).rev().map(|column| (column, chance)));
-        while let Some(at) = (0..outside.len()).max_by(|&a, &b| outside[a].1.total_cmp(&outside[b].1)) {
+        while let Some(at) =
+            (0..outside.len()).max_by(|&a, &b| outside[a].1.total_cmp(&outside[b].1))
+        {
             let (column, _) = outside.remove(at);
             if let Some(parent) = forest.parent[column] {
                 forest.children[parent].push(column);
@@ -101,10 +112,24 @@ impl Forest {
             let correlations = correlation.col_as_slice(column);
             for (other, strongest) in &mut outside {
                 if correlations[*other].abs() > *strongest {
-                    (*strongest, forest.parent[*other]) = (correlations[*other].abs(), Some(column));
+                    (*strongest, forest.parent[*other]) =
+                        (correlations[*other].abs(), Some(column));
                 }
             }
         }
         forest
     }
+}
+
+/// The spread of the correlations between unlinked columns, judged from the weakest quarter.
+fn background(correlation: &Mat<f64>, first: usize) -> f64 {
+    /// The lower quartile of a standard normal's absolute value.
+    const QUARTILE: f64 = 0.3186;
+    let below = |j: usize| correlation.col_as_slice(j)[j + 1..].iter().map(|value| value.abs());
+    let mut sizes = Vec::from_iter((first..correlation.nrows()).flat_map(below));
+    if sizes.is_empty() {
+        return 0.0;
+    }
+    let quarter = sizes.len() / 4;
+    *sizes.select_nth_unstable_by(quarter, f64::total_cmp).1 / QUARTILE
 }

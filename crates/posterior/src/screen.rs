@@ -28,7 +28,8 @@ pub(crate) fn screen(
         };
         Vec::from_iter((0..weights.len()).map(|i| weights[i] * slope(i) / unit))
     };
-    let vectors = Vec::from_iter([None].into_iter().chain(effects.iter().map(Some)).map(scores_without));
+    let vectors =
+        Vec::from_iter([None].into_iter().chain(effects.iter().map(Some)).map(scores_without));
     let mut z = vec![0.0; free.len() * vectors.len()];
     problem.sample.correlate(free, &Vec::from_iter(vectors.iter().map(Vec::as_slice)), &mut z);
     let penalties = Vec::from_iter(free.iter().map(|&column| problem.factors[column].ln()));

@@ -30,6 +30,8 @@ pub struct Options<'a> {
     pub prior_factors: Option<&'a [f64]>,
     /// The seed of the draws.
     pub seed: u64,
+    /// The Monte Carlo standard error of a probability that counts as settled, or 0.025.
+    pub tolerance: Option<f64>,
     /// Called between stretches of work. It cancels by returning `Break`.
     pub monitor: Option<&'a (dyn Fn(Progress) -> ControlFlow<()> + Sync)>,
 }
@@ -93,8 +95,12 @@ impl<'a> Problem<'a> {
             let (what, rule) = ("a prior factor", "zero or more");
             return Err(InputError::Value { what, rule, index, value: factors[index] }.into());
         }
+        if let Some(value) = options.tolerance.filter(|value| *value <= 0.0 || value.is_nan()) {
+            return Err(Error::Tolerance { value });
+        }
         let likelihood = Likelihood::new(sample, loss)?;
-        let usable = (0..columns).filter(|&j| factors[j].is_finite() && sample.inverse_scale(j) > 0.0);
+        let usable =
+            (0..columns).filter(|&j| factors[j].is_finite() && sample.inverse_scale(j) > 0.0);
         let (forced, free): (Vec<usize>, Vec<usize>) = usable.partition(|&j| factors[j] == 0.0);
         // The intercept and the dispersion need a row each.
         let spare_rows = likelihood.size.round() as usize - 2;

@@ -84,7 +84,9 @@ pub fn real(path: &Path) -> Result<Setting> {
     const MOST_ROWS: usize = 1500;
     let text = std::fs::read_to_string(path)?;
     let lines = text.split(['\n', '\r']).filter(|line| !line.is_empty()).skip(1).take(MOST_ROWS);
-    let cells = Vec::from_iter(lines.map(|line| Vec::from_iter(line.split(',').map(|cell| cell.parse::<f64>().ok()))));
+    let cells = Vec::from_iter(
+        lines.map(|line| Vec::from_iter(line.split(',').map(|cell| cell.parse::<f64>().ok()))),
+    );
     let (rows, mut values) = (cells.len(), Vec::new());
     for column in 0..cells.first().ok_or("the file has no rows")?.len() {
         let column = Vec::from_iter(cells.iter().map(|row| row.get(column).copied().flatten()));
@@ -134,12 +136,16 @@ impl Setting {
     pub fn draw(&self, seed: u64, replicate: u64) -> Result<Data> {
         let rng = &mut Stream::new(seed, replicate);
         let x = match &self.source {
-            Source::Simulated { rows, columns, covariates } => covariates.sample(*rows, *columns, rng)?,
+            Source::Simulated { rows, columns, covariates } => {
+                covariates.sample(*rows, *columns, rng)?
+            }
             Source::Real(x) => x.clone(),
         };
         let mut truth = vec![0.0; x.cols()];
         match &self.effects {
-            Effects::Fixed(terms) => terms.iter().for_each(|&(column, value)| truth[column] = value),
+            Effects::Fixed(terms) => {
+                terms.iter().for_each(|&(column, value)| truth[column] = value)
+            }
             Effects::Scattered(sizes) => {
                 let mut unused = Vec::from_iter(0..x.cols());
                 for &size in sizes.iter().take(x.cols()) {

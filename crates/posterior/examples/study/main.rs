@@ -39,14 +39,19 @@ impl Tally {
     fn add(&mut self, selection: &Selection, truth: &[f64]) {
         let estimates = selection.coefficients();
         self.runs += 1.0;
-        self.error += truth.iter().enumerate().map(|(j, value)| (estimates.get(j) - value).abs()).sum::<f64>();
+        self.error += truth
+            .iter()
+            .enumerate()
+            .map(|(j, value)| (estimates.get(j) - value).abs())
+            .sum::<f64>();
         for effect in &selection.effects {
             let (value, is_sure) = (truth[effect.column], effect.probability > 0.9);
             self.true_picks += f64::from(value != 0.0);
             self.false_picks += f64::from(value == 0.0);
             self.sure_picks += f64::from(is_sure);
             self.true_sure_picks += f64::from(is_sure && value != 0.0);
-            self.covered += f64::from((effect.estimate.lower..=effect.estimate.upper).contains(&value));
+            self.covered +=
+                f64::from((effect.estimate.lower..=effect.estimate.upper).contains(&value));
         }
         for set in &selection.sets {
             self.sets += 1.0;

@@ -61,7 +61,8 @@ impl BlockErrors {
             return;
         }
         values.iter_mut().for_each(|value| *value /= mean);
-        let same = |known: &Vec<f64>| known.iter().zip(&values).all(|(a, b)| (a - b).abs() < ROUNDING);
+        let same =
+            |known: &Vec<f64>| known.iter().zip(&values).all(|(a, b)| (a - b).abs() < ROUNDING);
         let multipliers = self.multipliers.iter().position(same).unwrap_or(self.multipliers.len());
         if multipliers == self.multipliers.len() {
             self.multipliers.push(values);

@@ -58,7 +58,8 @@ impl Factors {
     /// What the factors leave of a standardised column.
     pub fn remove_from(&self, readings: &Readings, column: usize) -> Vec<f64> {
         let mut values = readings.standardised(column);
-        let weighted = Vec::from_iter(values.iter().zip(readings.sample.weights()).map(|(x, w)| x * w));
+        let weighted =
+            Vec::from_iter(values.iter().zip(readings.sample.weights()).map(|(x, w)| x * w));
         self.scores.iter().for_each(|score| add_scaled(&mut values, -dot(&weighted, score), score));
         values
     }
@@ -102,5 +103,7 @@ fn leading_components(readings: &Readings, columns: &[usize]) -> Result<Mat<f64>
     let eigen = eigen.map_err(|_| Error::Indefinite)?;
     let (axes, variances) = (&basis * eigen.U(), eigen.S().column_vector());
     let kept = Vec::from_iter((0..most).filter(|&k| variances[k] > least));
-    Ok(Mat::from_fn(columns.len(), kept.len(), |j, k| axes[(j, kept[k])] / variances[kept[k]].sqrt()))
+    Ok(Mat::from_fn(columns.len(), kept.len(), |j, k| {
+        axes[(j, kept[k])] / variances[kept[k]].sqrt()
+    }))
 }

@@ -164,7 +164,8 @@ impl<'a> Calibration<'a> {
             let own_part = |&column: &usize| factors.remove_from(readings, column);
             let covariances = readings.covariances(&Vec::from_iter(batch.iter().map(own_part)));
             batch.par_iter().enumerate().try_for_each(|(at, &column)| {
-                let others = readings.varying.iter().zip(covariances[at..].iter().step_by(batch.len()));
+                let others =
+                    readings.varying.iter().zip(covariances[at..].iter().step_by(batch.len()));
                 let clear = others.filter_map(|(&other, covariance)| {
                     let squared = covariance * covariance / factors.uniqueness[other];
                     let is_clear = squared > chance * factors.uniqueness[column];
@@ -204,7 +205,8 @@ impl Covariates for Calibration<'_> {
         let places = Vec::from_iter((0..columns.len()).filter(|&at| readings.noisy[columns[at]]));
         let noisy = Vec::from_iter(places.iter().map(|&at| columns[at]));
         let expected = Vec::from_iter(noisy.iter().filter_map(|&j| self.expected_errors[j].get()));
-        let left = BlockErrors::new(readings, &noisy).mean() - gram(&expected, readings.sample.weights());
+        let left =
+            BlockErrors::new(readings, &noisy).mean() - gram(&expected, readings.sample.weights());
         let sds = Vec::from_iter(noisy.iter().map(|&column| readings.sd(column)));
         let mut result = vec![vec![0.0; columns.len()]; columns.len()];
         for (i, &first) in places.iter().enumerate() {

@@ -11,6 +11,7 @@ use rand_distr::{Beta, Gamma, StandardNormal};
 use super::Model;
 use super::active::Active;
 use super::moves::{Moves, choose};
+use crate::algebra::quadratic_form;
 use crate::likelihood::{Noise, Nuisance, Workspace};
 use crate::prior::{CLUSTERING, Normal, SHAPES, Slab, prior_exclusions};
 use crate::select::Problem;
@@ -55,7 +56,13 @@ pub(super) struct Chain<'a> {
 }
 
 impl<'a> Chain<'a> {
-    pub fn new(problem: &'a Problem, model: &'a Model, state: State, seed: u64, stream: u64) -> Self {
+    pub fn new(
+        problem: &'a Problem,
+        model: &'a Model,
+        state: State,
+        seed: u64,
+        stream: u64,
+    ) -> Self {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         rng.set_stream(stream);
         let size = model.candidates.len();
@@ -63,14 +70,25 @@ impl<'a> Chain<'a> {
         let (active, workspace) = (Active::new(size, most), Workspace::default());
         let (terms, spread) = (state.terms.clone(), state.noise.spread);
         let eta = Vec::new();
-        let mut chain = Self { problem, model, state, active, rng, workspace, eta, loss: 0.0, draws: 0, accepted: 0 };
+        let mut chain = Self {
+            problem,
+            model,
+            state,
+            active,
+            rng,
+            workspace,
+            eta,
+            loss: 0.0,
+            draws: 0,
+            accepted: 0,
+        };
         chain.loss = chain.loss_at(&terms, spread);
         chain
     }
 
     /// Moves on under the quadratic alone, at a fixed noise. Only the warm-up does this.
     pub fn advance_approximately(&mut self) {
-        self.propose(self.model.moves);
+        self.propose(self.model.moves, 1.0);
         self.state.terms.clone_from(&self.active.terms);
         self.update_slab();
         self.update_rates();
@@ -80,16 +98,16 @@ impl<'a> Chain<'a> {
     pub fn advance(&mut self) {
         /// Where the quadratic is good, the effects' common scale needs little help.
         const DRAWS_PER_RESCALING: usize = 4;
-        let Model { quadratic, moves, checks, .. } = self.model;
+        /// The least and the most by which the quadratic is flattened.
+        const FLATTENING: (f64, f64) = (1.2, 2.5);
+        let Model { moves, checks, .. } = self.model;
+        let run = moves.div_ceil(*checks);
         for _ in 0..*checks {
-            self.propose(moves.div_ceil(*checks));
-            let terms = self.active.terms.clone();
-            let loss = self.loss_at(&terms, self.state.noise.spread);
-            let foreseen = quadratic.value(&terms) - quadratic.value(&self.state.terms);
-            if self.accepts((foreseen - (loss - self.loss)) / self.state.noise.dispersion) {
-                (self.state.terms, self.loss) = (terms, loss);
-                self.accepted += 1;
-            }
+            self.accepted += usize::from(self.try_run(run, 1.0));
+        }
+        if *checks > 1 {
+            let flattening = self.rng.random_range(FLATTENING.0..FLATTENING.1);
+            self.try_run(run.div_ceil(2), flattening);
         }
         if *checks > 1 || self.draws.is_multiple_of(DRAWS_PER_RESCALING) {
             self.rescale();
@@ -98,6 +116,32 @@ impl<'a> Chain<'a> {
         self.update_rates();
         self.update_noise();
         self.draws += 1;
+    }
+
+    /// Proposes a run of moves, and says whether it was accepted. A nearly separated fit has larger
+    /// coefficients and less curvature than the quadratic, and only a flattened one can move it.
+    fn try_run(&mut self, moves: usize, flattening: f64) -> bool {
+        self.propose(moves, flattening);
+        let (terms, quadratic) = (self.active.terms.clone(), &self.model.quadratic);
+        let loss = self.loss_at(&terms, self.state.noise.spread);
+        let foreseen =
+            quadratic.value(&terms, flattening) - quadratic.value(&self.state.terms, flattening);
+        let surprise = (foreseen - (loss - self.loss)) / self.state.noise.dispersion;
+        let is_accepted = self.accepts(surprise + self.log_prior_ratio(&terms));
+        if is_accepted {
+            (self.state.terms, self.loss) = (terms, loss);
+        }
+        is_accepted
+    }
+
+    /// Bars fits that are steeper than any true coefficients would look through this much noise.
+    /// The bar is a steep slope rather than a wall, so that a chain can start beyond it.
+    fn log_prior_ratio(&self, terms: &[(usize, f64)]) -> f64 {
+        const SLOPE: f64 = 100.0;
+        let Model { candidates, steepest, .. } = self.model;
+        let excess =
+            |terms| (quadratic_form(&candidates.residual, terms) / steepest - 1.0).max(0.0);
+        SLOPE * (excess(&self.state.terms) - excess(terms))
     }
 
     fn accepts(&mut self, log_ratio: f64) -> bool {
@@ -120,15 +164,19 @@ impl<'a> Chain<'a> {
     }
 
     /// Leaves the end of a run of moves from the state in `active`.
-    fn propose(&mut self, count: usize) {
+    fn propose(&mut self, count: usize, flattening: f64) {
         let Self { problem, model, state, active, rng, .. } = self;
         let (unit, fixed) = (problem.likelihood.unit, model.candidates.fixed);
         let (slab, forced) = (state.slab.components(unit), Normal::forced(unit));
         let component = |&(candidate, value): &(usize, f64)| {
-            if candidate < fixed { forced } else { slab[choose(&slab.map(|part| part.density(value)), rng)] }
+            if candidate < fixed {
+                forced
+            } else {
+                slab[choose(&slab.map(|part| part.density(value)), rng)]
+            }
         };
         let priors = Vec::from_iter(state.terms.iter().map(component));
-        active.reset(&model.quadratic, state.noise.dispersion, &state.terms, &priors);
+        active.reset(&model.quadratic, state.noise.dispersion, flattening, &state.terms, &priors);
         let rates = [state.rate, state.clustering.unwrap_or(state.rate)];
         let most_terms = fixed + problem.most_effects;
         let mut moves = Moves { model, active, rng, slab, forced, rates, most_terms };
@@ -146,7 +194,7 @@ impl<'a> Chain<'a> {
         let free = terms.iter_mut().filter(|term| term.0 >= self.model.candidates.fixed);
         free.for_each(|term| term.1 *= factor);
         let loss = self.loss_at(&terms, self.state.noise.spread);
-        let gain = (self.loss - loss) / self.state.noise.dispersion;
+        let gain = (self.loss - loss) / self.state.noise.dispersion + self.log_prior_ratio(&terms);
         if self.accepts(gain + slab.log_prior() - self.state.slab.log_prior()) {
             (self.state.terms, self.state.slab, self.loss) = (terms, slab, loss);
         }
@@ -181,7 +229,8 @@ impl<'a> Chain<'a> {
         for (candidate, _) in self.free_terms() {
             effects += 1.0;
             children += forest.children[candidate].len() as f64;
-            let parent_is_in = self.free_terms().any(|term| Some(term.0) == forest.parent[candidate]);
+            let parent_is_in =
+                self.free_terms().any(|term| Some(term.0) == forest.parent[candidate]);
             children_in += f64::from(parent_is_in);
         }
         let logs = CLUSTERING.map(|(clustering, weight)| {
@@ -189,7 +238,8 @@ impl<'a> Chain<'a> {
             weight.ln() + children_in * rate.ln() + (children - children_in) * (-rate).ln_1p()
         });
         let top = logs.into_iter().fold(f64::NEG_INFINITY, f64::max);
-        self.state.clustering = CLUSTERING[choose(&logs.map(|log| (log - top).exp()), &mut self.rng)].0;
+        self.state.clustering =
+            CLUSTERING[choose(&logs.map(|log| (log - top).exp()), &mut self.rng)].0;
         let mut trials = self.problem.free.len() as f64;
         if self.state.clustering.is_some() {
             (effects, trials) = (effects - children_in, trials - children);
@@ -204,14 +254,16 @@ impl<'a> Chain<'a> {
         match likelihood.nuisance {
             Nuisance::None => {}
             Nuisance::Dispersion => {
-                let shape = Gamma::new(self.model.dispersion_shape, 1.0).expect("the shape is positive");
+                let shape =
+                    Gamma::new(self.model.dispersion_shape, 1.0).expect("the shape is positive");
                 let dispersion = self.loss / self.rng.sample::<f64, _>(shape);
                 self.state.noise.dispersion = dispersion.max(likelihood.least_dispersion);
             }
             Nuisance::RandomEffect => {
                 // The spread's prior is a standard half-normal. It is known to about 1/√n.
                 let (terms, old) = (self.state.terms.clone(), self.state.noise.spread);
-                let step = STEP * self.rng.sample::<f64, _>(StandardNormal) / likelihood.size.sqrt();
+                let step =
+                    STEP * self.rng.sample::<f64, _>(StandardNormal) / likelihood.size.sqrt();
                 let spread = (old + step).abs();
                 let loss = self.loss_at(&terms, spread);
                 if self.accepts(self.loss - loss + 0.5 * (old * old - spread * spread)) {

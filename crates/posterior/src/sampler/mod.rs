@@ -24,15 +24,20 @@ const CHAINS: usize = 4;
 /// Each chain's draws before any is kept, before the error is first judged, and at most.
 const BURN_IN: usize = 32;
 const FIRST_DRAWS: usize = 384;
-const MOST_DRAWS: usize = 50_000;
+const MOST_DRAWS: usize = 24_000;
 /// The draws of each chain between calls of the monitor.
 const STRETCH: usize = 384;
 /// The arithmetic after which a chain gives up: some tens of seconds.
 const MOST_OPERATIONS: f64 = 4e10;
 /// The error is judged from the spread between this many parts of each chain.
 const BATCHES: usize = 6;
-/// With this standard error, two seeds differ by 0.05 less than once in fifty.
-const TOLERANCE: f64 = 0.015;
+/// The standard error aimed at, with which a probability's second decimal means something.
+const AIM: f64 = 0.01;
+/// After this many draws of each chain, or one for each row if that is more, the chains stop as
+/// soon as the error is tolerable. With few rows a probability's second decimal matters least.
+const PATIENCE: usize = 768;
+/// With this standard error a probability is right to 0.05, nineteen times in twenty.
+const TOLERANCE: f64 = 0.025;
 
 /// What the chains share, as the warm-up left it.
 pub(crate) struct Model {
@@ -40,21 +45,30 @@ pub(crate) struct Model {
     quadratic: Quadratic,
     proposals: Proposals,
     dispersion_shape: f64,
+    /// The greatest `bᵀVb` that the noise in the covariates allows.
+    steepest: f64,
     /// The moves between draws, and how many times among them the likelihood is consulted.
     moves: usize,
     checks: usize,
 }
 
 /// The draws of all the chains, and how far they can be trusted.
-pub(crate) fn sample(problem: &Problem, model: &Model, starts: &[State]) -> Result<(Vec<State>, MonteCarlo), Error> {
+pub(crate) fn sample(
+    problem: &Problem,
+    model: &Model,
+    starts: &[State],
+) -> Result<(Vec<State>, MonteCarlo), Error> {
     let start = |(index, state): (usize, &State)| {
         // The warm-up's streams count up from zero, and these count down.
-        let mut chain = Chain::new(problem, model, state.clone(), problem.options.seed, !(index as u64));
+        let mut chain =
+            Chain::new(problem, model, state.clone(), problem.options.seed, !(index as u64));
         (0..BURN_IN).for_each(|_| chain.advance());
         (chain, Vec::new())
     };
     let mut chains: Vec<(Chain, Vec<State>)> = starts.par_iter().enumerate().map(start).collect();
     let most = most_draws(problem, model, starts[0].terms.len());
+    let tolerated = problem.options.tolerance.unwrap_or(TOLERANCE);
+    let patience = PATIENCE.max(problem.likelihood.size as usize);
     let (mut done, mut planned) = (0, FIRST_DRAWS);
     let standard_error = loop {
         while done < planned {
@@ -69,10 +83,15 @@ pub(crate) fn sample(problem: &Problem, model: &Model, starts: &[State]) -> Resu
         }
         let batches = chains.iter().flat_map(|chain| chain.1.chunks(done / BATCHES));
         let error = largest_error(&Vec::from_iter(batches), model.candidates.len());
-        if error <= TOLERANCE || done >= most {
+        let (goal, most) = if done < patience {
+            (AIM.min(tolerated), patience.min(most))
+        } else {
+            (tolerated, most)
+        };
+        if error <= goal || done >= most {
             break error;
         }
-        let growth = (error / TOLERANCE).powi(2).clamp(1.25, 2.0);
+        let growth = (error / goal).powi(2).clamp(1.25, 2.5);
         planned = ((done as f64 * growth) as usize).min(most).next_multiple_of(BATCHES);
     };
     problem.report(CHAINS * done, CHAINS * done)?;
@@ -82,7 +101,7 @@ pub(crate) fn sample(problem: &Problem, model: &Model, starts: &[State]) -> Resu
     let monte_carlo = MonteCarlo {
         draws: draws.len(),
         standard_error,
-        settled: standard_error <= TOLERANCE,
+        settled: standard_error <= tolerated,
         crowded: full > TOLERANCE && problem.most_effects < problem.free.len(),
     };
     Ok((draws, monte_carlo))

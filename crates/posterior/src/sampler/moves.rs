@@ -9,8 +9,10 @@ use super::Model;
 use super::active::{Active, Evidence};
 use crate::prior::Normal;
 
-/// The share of moves that start from an effect that is in, to redraw or replace it.
-const SWAP_SHARE: f64 = 0.25;
+/// The shares of moves that propose the birth of one effect, and of a column with its parent. As
+/// many propose each kind of death, and the rest a swap.
+const BIRTH_SHARE: f64 = 0.3;
+const PAIR_SHARE: f64 = 0.11;
 
 /// An index drawn in proportion to its weight.
 pub(super) fn choose(weights: &[f64], rng: &mut ChaCha8Rng) -> usize {
@@ -33,6 +35,11 @@ impl Odds {
     fn total(&self) -> f64 {
         self.components.iter().sum()
     }
+
+    /// The odds of both, the second being conditional on the first.
+    fn times(&self, second: &Self) -> f64 {
+        self.total() * second.total() * exp(self.exponent + second.exponent)
+    }
 }
 
 /// The moves, at fixed values of the prior's parameters.
@@ -50,40 +57,91 @@ pub(super) struct Moves<'a> {
 impl Moves<'_> {
     /// One move, picked at random so that any number of them in a row is reversible too.
     pub fn step(&mut self) {
-        if self.rng.random::<f64>() < SWAP_SHARE {
-            self.swap();
-        } else if let Some(candidate) = self.model.proposals.visit(self.rng) {
-            self.redraw(candidate);
+        let kind = self.rng.random::<f64>();
+        if kind < BIRTH_SHARE {
+            return self.birth();
         }
-    }
-
-    /// Draws whether a candidate is in, and its coefficient.
-    fn redraw(&mut self, candidate: usize) {
-        if self.active.is_in[candidate] {
-            let position = self.active.terms.iter().position(|term| term.0 == candidate);
-            self.active.remove(position.expect("a candidate that is in has a term"));
+        if kind >= 1.0 - PAIR_SHARE {
+            return self.pair_birth();
         }
-        if self.active.terms.len() < self.most_terms {
-            let odds = self.odds(candidate);
-            let uniform = self.rng.random::<f64>();
-            if uniform * exp(-odds.exponent) < (1.0 - uniform) * odds.total() {
-                self.insert(candidate, &odds);
-            }
-        }
-    }
-
-    /// Takes out an effect, and puts either it or a rival back.
-    fn swap(&mut self) {
         if self.active.terms.is_empty() {
             return;
         }
         let position = self.rng.random_range(0..self.active.terms.len());
         let own = self.active.terms[position].0;
+        if kind >= 1.0 - 2.0 * PAIR_SHARE {
+            return self.pair_death(own);
+        }
         self.active.remove(position);
         if own < self.model.candidates.fixed {
             let evidence = self.active.examine(&self.model.quadratic, own);
-            return self.insert_with(own, evidence, self.forced);
+            self.insert_with(own, evidence, self.forced);
+        } else if kind < 2.0 * BIRTH_SHARE {
+            self.death(own);
+        } else {
+            self.swap(own);
         }
+    }
+
+    /// The odds of proposing the birth of a candidate that is out, against its death once in.
+    fn birth_odds(&self, candidate: usize) -> f64 {
+        self.model.proposals.chance(candidate) * (self.active.terms.len() + 1) as f64
+    }
+
+    fn birth(&mut self) {
+        let Some(candidate) = self.model.proposals.birth(self.rng) else { return };
+        if !self.active.is_in[candidate] && self.active.terms.len() < self.most_terms {
+            let odds = self.odds(candidate);
+            if self.rng.random::<f64>() * self.birth_odds(candidate)
+                < odds.total() * exp(odds.exponent)
+            {
+                self.insert(candidate, &odds);
+            }
+        }
+    }
+
+    /// Leaves out an effect that was just removed, or puts it back with a new coefficient.
+    fn death(&mut self, own: usize) {
+        let odds = self.odds(own);
+        if self.rng.random::<f64>() * odds.total() >= self.birth_odds(own) * exp(-odds.exponent) {
+            self.insert(own, &odds);
+        }
+    }
+
+    /// Correlated columns with opposite effects may fit well together, though neither does alone.
+    fn pair_birth(&mut self) {
+        let Some(child) = self.model.proposals.birth(self.rng) else { return };
+        let Some(parent) = self.model.candidates.forest.parent[child] else { return };
+        let Active { is_in, terms, .. } = &*self.active;
+        if is_in[child] || is_in[parent] || terms.len() + 2 > self.most_terms {
+            return;
+        }
+        let first = self.odds(child);
+        self.insert(child, &first);
+        let second = self.odds(parent);
+        if self.rng.random::<f64>() * self.birth_odds(child) < first.times(&second) {
+            self.insert(parent, &second);
+        } else {
+            self.active.remove(self.active.terms.len() - 1);
+        }
+    }
+
+    fn pair_death(&mut self, child: usize) {
+        let parent = self.model.candidates.forest.parent[child];
+        let Some(parent) = parent.filter(|&parent| self.active.is_in[parent]) else { return };
+        self.active.remove(self.active.position(parent));
+        let (second, birth_odds) = (self.odds(parent), self.birth_odds(child));
+        let (mean, precision, value) = self.active.remove(self.active.position(child));
+        let first = self.odds(child);
+        if self.rng.random::<f64>() * first.times(&second) >= birth_odds {
+            self.active.insert(child, mean, precision, value);
+            self.active.examine(&self.model.quadratic, parent);
+            self.insert(parent, &second);
+        }
+    }
+
+    /// Puts back either an effect that was just removed, or a rival.
+    fn swap(&mut self, own: usize) {
         let (rival, reverse) = self.model.proposals.rival(own, self.rng);
         let challenge = (rival != own && !self.active.is_in[rival]).then(|| self.odds(rival));
         let odds = self.odds(own);
@@ -101,18 +159,26 @@ impl Moves<'_> {
     fn odds(&mut self, candidate: usize) -> Odds {
         let evidence = self.active.examine(&self.model.quadratic, candidate);
         let prior_odds = self.prior_odds(candidate);
-        let parts = self.slab.map(|prior| {
-            let (mean, precision) = evidence.posterior(&prior);
-            let exponent = 0.5 * (mean * mean * precision - prior.mean * prior.mean * prior.precision);
-            (prior_odds * prior.weight * (prior.precision / precision).sqrt(), exponent)
-        });
-        let exponent = parts[0].1.max(parts[1].1).max(parts[2].1);
-        Odds { evidence, components: parts.map(|(size, own)| size * exp(own - exponent)), exponent }
+        let (mut components, mut exponents) = ([0.0; 3], [0.0; 3]);
+        for (k, prior) in self.slab.iter().enumerate() {
+            let (mean, precision) = evidence.posterior(prior);
+            exponents[k] =
+                0.5 * (mean * mean * precision - prior.mean * prior.mean * prior.precision);
+            components[k] = prior_odds * prior.weight * (prior.precision / precision).sqrt();
+        }
+        let exponent = exponents[0].max(exponents[1]).max(exponents[2]);
+        components.iter_mut().zip(exponents).for_each(|(odds, own)| *odds *= exp(own - exponent));
+        Odds { evidence, components, exponent }
     }
 
     fn prior_odds(&self, candidate: usize) -> f64 {
-        let (forest, is_in, [alone, beside]) = (&self.model.candidates.forest, &self.active.is_in, self.rates);
-        let rate = if forest.parent[candidate].is_some_and(|parent| is_in[parent]) { beside } else { alone };
+        let (forest, is_in, [alone, beside]) =
+            (&self.model.candidates.forest, &self.active.is_in, self.rates);
+        let rate = if forest.parent[candidate].is_some_and(|parent| is_in[parent]) {
+            beside
+        } else {
+            alone
+        };
         let mut odds = self.model.candidates.odds[candidate] * rate / (1.0 - rate);
         for &child in forest.children[candidate].iter().filter(|_| beside != alone) {
             odds *= if is_in[child] { beside / alone } else { (1.0 - beside) / (1.0 - alone) };

@@ -6,25 +6,26 @@ use rand_distr::weighted::WeightedAliasIndex;
 
 use crate::candidates::Candidates;
 
-/// The visits of a candidate that the warm-up was sure of, beside 0.5 for a toss-up.
-const LEAST_VISITS: f64 = 0.03;
+/// The warm-up is too short to tell a chance smaller than this from none.
+const LEAST_DOUBT: f64 = 0.01;
 /// Lets uncorrelated candidates change places now and then.
-const LEAST_AFFINITY: f64 = 0.001;
+const LEAST_AFFINITY: f64 = 0.0002;
 
 pub(super) struct Proposals {
     fixed: usize,
-    visits: Option<WeightedAliasIndex<f64>>,
+    births: Option<WeightedAliasIndex<f64>>,
     weights: Vec<f64>,
     /// For each free candidate, the running total of its free rivals' chances of replacing it.
     rivals: Vec<Vec<f64>>,
 }
 
 impl Proposals {
-    /// Visits each free candidate in proportion to the standard deviation of its being in.
+    /// Proposes each free candidate in proportion to the variance of its being in.
     pub fn new(candidates: &Candidates, probabilities: &[f64]) -> Self {
         let fixed = candidates.fixed;
-        let weight = |&p: &f64| (p * (1.0 - p)).max(0.0).sqrt() + LEAST_VISITS;
-        let weights = Vec::from_iter(probabilities[fixed..].iter().map(weight));
+        let weight = |&p: &f64| p * (1.0 - p) + LEAST_DOUBT;
+        let total: f64 = probabilities[fixed..].iter().map(weight).sum();
+        let weights = Vec::from_iter(probabilities[fixed..].iter().map(|p| weight(p) / total));
         let rivals_of = |j: usize| {
             let mut total = 0.0;
             let rivals = candidates.correlation.col_as_slice(j)[fixed..].iter().zip(&weights);
@@ -35,12 +36,17 @@ impl Proposals {
             }))
         };
         let rivals = (fixed..candidates.len()).map(rivals_of).collect();
-        Self { fixed, visits: WeightedAliasIndex::new(weights.clone()).ok(), weights, rivals }
+        Self { fixed, births: WeightedAliasIndex::new(weights.clone()).ok(), weights, rivals }
     }
 
     /// A free candidate, if there are any.
-    pub fn visit(&self, rng: &mut ChaCha8Rng) -> Option<usize> {
-        self.visits.as_ref().map(|visits| self.fixed + rng.sample(visits))
+    pub fn birth(&self, rng: &mut ChaCha8Rng) -> Option<usize> {
+        self.births.as_ref().map(|births| self.fixed + rng.sample(births))
+    }
+
+    /// The chance that a birth is this free candidate's.
+    pub fn chance(&self, candidate: usize) -> f64 {
+        self.weights[candidate - self.fixed]
     }
 
     /// A rival for a free candidate, and the odds of proposing the reverse swap.

@@ -2,7 +2,7 @@
 
 use faer::Mat;
 
-use crate::algebra::{add_scaled, dot, gram};
+use crate::algebra::{add_scaled, dot, gram, quadratic_form};
 use crate::candidates::Candidates;
 use crate::likelihood::{Likelihood, Noise, Workspace};
 
@@ -21,7 +21,12 @@ pub(crate) struct Expansion {
 }
 
 impl Expansion {
-    pub fn at(likelihood: &Likelihood, eta: Vec<f64>, noise: Noise, workspace: &mut Workspace) -> Self {
+    pub fn at(
+        likelihood: &Likelihood,
+        eta: Vec<f64>,
+        noise: Noise,
+        workspace: &mut Workspace,
+    ) -> Self {
         let loss = likelihood.evaluate(&eta, noise.spread, workspace);
         let floor = 0.5 * likelihood.size * likelihood.least_dispersion;
         let dispersion_shape = loss.max(floor) / likelihood.pearson(&workspace.rows);
@@ -55,21 +60,22 @@ impl Quadratic {
         let mut fit = expansion.eta.clone();
         add_scaled(&mut fit, -1.0, &likelihood.null_eta);
         let (weights, rows) = (&likelihood.weights, 0..fit.len());
-        let curvature = Vec::from_iter(rows.clone().map(|i| weights[i] * expansion.curvature[i].max(0.0)));
-        let pull = Vec::from_iter(rows.clone().map(|i| curvature[i] * fit[i] - weights[i] * expansion.slope[i]));
+        let curvature =
+            Vec::from_iter(rows.clone().map(|i| weights[i] * expansion.curvature[i].max(0.0)));
+        let pull = Vec::from_iter(
+            rows.clone().map(|i| curvature[i] * fit[i] - weights[i] * expansion.slope[i]),
+        );
         Self {
             hessian: gram(&candidates.values, &curvature),
             linear: candidates.values.iter().map(|values| dot(values, &pull)).collect(),
-            signal: rows.map(|i| curvature[i] * fit[i] * fit[i]).sum::<f64>() / expansion.noise.dispersion,
+            signal: rows.map(|i| curvature[i] * fit[i] * fit[i]).sum::<f64>()
+                / expansion.noise.dispersion,
         }
     }
 
-    pub fn value(&self, terms: &[(usize, f64)]) -> f64 {
-        let share = |&(j, value): &(usize, f64)| {
-            let column = self.hessian.col_as_slice(j);
-            let product: f64 = terms.iter().map(|&(k, value)| column[k] * value).sum();
-            value * (0.5 * product - self.linear[j])
-        };
-        terms.iter().map(share).sum()
+    /// The value, with the Hessian divided by `flattening`.
+    pub fn value(&self, terms: &[(usize, f64)], flattening: f64) -> f64 {
+        let linear: f64 = terms.iter().map(|&(j, value)| value * self.linear[j]).sum();
+        0.5 * quadratic_form(&self.hessian, terms) / flattening - linear
     }
 }

@@ -9,7 +9,8 @@ use super::proposals::Proposals;
 use super::quadratic::{Expansion, Quadratic};
 use super::{CHAINS, FIRST_DRAWS, Model};
 use crate::Error;
-use crate::algebra::add_scaled;
+use crate::algebra::{add_scaled, dot};
+use crate::attenuation::Attenuation;
 use crate::candidates::Candidates;
 use crate::likelihood::Workspace;
 use crate::screen::screen;
@@ -24,12 +25,18 @@ const MOST_ROUNDS: usize = 30;
 /// The draws of a round under the quadratic, and of one under the likelihood.
 const ROUGH_DRAWS: usize = 40;
 const EXACT_DRAWS: usize = 64;
-/// The moves between draws: enough to visit each doubtful candidate a few times.
-const LEAST_MOVES: usize = 96;
-const MOVES_PER_EFFECT: usize = 10;
+/// The moves between draws: enough to try each effect's removal about twice.
+const LEAST_MOVES: usize = 40;
+const MOVES_PER_EFFECT: usize = 6;
+/// A move costs about as much as this many rows of a check, so many rows call for more moves.
+const ROWS_PER_MOVE: usize = 20;
 /// Runs of moves are halved until this share is accepted, or they are this short.
-const LEAST_ACCEPTANCE: f64 = 0.4;
-const SHORTEST_RUN: usize = 6;
+const LEAST_ACCEPTANCE: f64 = 0.5;
+const SHORTEST_RUN: usize = 5;
+/// With fewer rows the quadratic is poor in the tails, which a short warm-up may not meet.
+const FEW_ROWS: f64 = 400.0;
+/// A quadratic that is accepted this often needs no second round.
+const GOOD_ACCEPTANCE: f64 = 0.8;
 /// An effect this likely has its rivals sought.
 const PLAUSIBLE: f64 = 0.2;
 
@@ -57,12 +64,21 @@ impl Means {
 }
 
 impl Model {
-    fn new(problem: &Problem, candidates: Candidates, expansion: &Expansion, means: &Means, checks: usize) -> Self {
+    fn new(
+        problem: &Problem,
+        candidates: Candidates,
+        expansion: &Expansion,
+        means: &Means,
+        checks: usize,
+    ) -> Self {
+        let affordable = problem.likelihood.weights.len() / ROWS_PER_MOVE;
         Self {
+            steepest: f64::INFINITY,
             quadratic: Quadratic::new(&problem.likelihood, &candidates, expansion),
             proposals: Proposals::new(&candidates, &means.probabilities),
             dispersion_shape: expansion.dispersion_shape.max(1.0),
-            moves: LEAST_MOVES.max(MOVES_PER_EFFECT * means.terms() as usize),
+            moves: (MOVES_PER_EFFECT * means.terms() as usize)
+                .max(affordable.clamp(LEAST_MOVES, 8 * LEAST_MOVES)),
             checks,
             candidates,
         }
@@ -74,10 +90,15 @@ pub(crate) fn warm_up(problem: &mut Problem) -> Result<(Model, Vec<State>), Erro
     problem.report(0, CHAINS * FIRST_DRAWS)?;
     let (mut candidates, mut expansion, mut means, mut state) = search(problem)?;
     let (likelihood, mut workspace) = (&problem.likelihood, Workspace::default());
-    let mut checks = 1;
+    let mean = dot(&expansion.eta, problem.sample.weights());
+    let steepest =
+        Attenuation::limit(likelihood.loss, mean, likelihood.unit.powi(2), likelihood.unit);
+    let is_rough = likelihood.size < FEW_ROWS && !likelihood.loss.is_least_squares();
+    let mut checks = 1 + usize::from(is_rough);
     for round in 0.. {
         problem.report(0, CHAINS * FIRST_DRAWS)?;
-        let model = Model::new(problem, candidates, &expansion, &means, checks);
+        let model =
+            Model { steepest, ..Model::new(problem, candidates, &expansion, &means, checks) };
         let mut chain = Chain::new(problem, &model, state, SEED, (MOST_ROUNDS + round) as u64);
         let mut states = Vec::new();
         means.probabilities.iter_mut().for_each(|probability| *probability *= 0.5);
@@ -96,9 +117,12 @@ pub(crate) fn warm_up(problem: &mut Problem) -> Result<(Model, Vec<State>), Erro
         (state, candidates) = (chain.state, model.candidates);
         if round > 0 && acceptance < LEAST_ACCEPTANCE && can_shorten {
             checks *= 2;
-        } else if round > 0 || acceptance > 2.0 * LEAST_ACCEPTANCE {
+        } else if round > 0 || acceptance > GOOD_ACCEPTANCE {
             let starts = states.into_iter().rev().step_by(EXACT_DRAWS / CHAINS).collect();
-            return Ok((Model::new(problem, candidates, &expansion, &means, checks), starts));
+            return Ok((
+                Model { steepest, ..Model::new(problem, candidates, &expansion, &means, checks) },
+                starts,
+            ));
         }
     }
     unreachable!("runs cannot be halved for ever")
@@ -112,7 +136,8 @@ fn search(problem: &mut Problem) -> Result<(Candidates, Expansion, Means, State)
         let noise = problem.likelihood.estimate_noise(&eta, 1.0, workspace);
         Expansion::at(&problem.likelihood, eta, noise, workspace)
     };
-    let first = screen(problem, &null(problem, &mut workspace), &[], BTreeSet::new(), CANDIDATES[0]);
+    let first =
+        screen(problem, &null(problem, &mut workspace), &[], BTreeSet::new(), CANDIDATES[0]);
     let mut candidates = Candidates::new(problem, &first)?;
     let mut means = Means::new(candidates.len());
     let mut expansion = null(problem, &mut workspace);
@@ -128,7 +153,7 @@ fn search(problem: &mut Problem) -> Result<(Candidates, Expansion, Means, State)
         expansion = Expansion::at(likelihood, expansion.eta, state.noise, &mut workspace);
         let model = Model::new(problem, candidates, &expansion, &means, 1);
         let mut chain = Chain::new(problem, &model, state, SEED, round as u64);
-        (0..ROUGH_DRAWS / 4).for_each(|_| chain.advance_approximately());
+        (0..ROUGH_DRAWS / 2).for_each(|_| chain.advance_approximately());
         means = Means::new(model.candidates.len());
         for _ in 0..ROUGH_DRAWS {
             chain.advance_approximately();
@@ -153,10 +178,19 @@ fn search(problem: &mut Problem) -> Result<(Candidates, Expansion, Means, State)
 
 /// Moves the expansion to the mean of the draws, or as far as is safe, and returns the gain in
 /// log-likelihood.
-fn step_towards(problem: &Problem, candidates: &Candidates, means: &Means, expansion: &mut Expansion, workspace: &mut Workspace) -> f64 {
+fn step_towards(
+    problem: &Problem,
+    candidates: &Candidates,
+    means: &Means,
+    expansion: &mut Expansion,
+    workspace: &mut Workspace,
+) -> f64 {
     const MOST_HALVINGS: i32 = 20;
     let mut step = problem.likelihood.null_eta.clone();
-    candidates.add_to(&mut step, means.coefficients.iter().copied().enumerate().filter(|term| term.1 != 0.0));
+    candidates.add_to(
+        &mut step,
+        means.coefficients.iter().copied().enumerate().filter(|term| term.1 != 0.0),
+    );
     add_scaled(&mut step, -1.0, &expansion.eta);
     for halvings in 0..MOST_HALVINGS {
         let mut eta = expansion.eta.clone();
@@ -173,13 +207,21 @@ fn step_towards(problem: &Problem, candidates: &Candidates, means: &Means, expan
 }
 
 /// Screens again, keeping the candidates that were used, and renumbers the means and the state.
-fn renew(problem: &Problem, old: &Candidates, expansion: &Expansion, count: usize, means: &mut Means, state: &mut State) -> Result<Candidates, Error> {
+fn renew(
+    problem: &Problem,
+    old: &Candidates,
+    expansion: &Expansion,
+    count: usize,
+    means: &mut Means,
+    state: &mut State,
+) -> Result<Candidates, Error> {
     let free = old.fixed..old.len();
     let term = |j: usize| {
         let size = means.coefficients[j] / means.probabilities[j];
         Vec::from_iter(old.values[j].iter().map(|value| value * size))
     };
-    let effects = Vec::from_iter(free.clone().filter(|&j| means.probabilities[j] >= PLAUSIBLE).map(term));
+    let effects =
+        Vec::from_iter(free.clone().filter(|&j| means.probabilities[j] >= PLAUSIBLE).map(term));
     let is_in = |j: usize| state.terms.iter().any(|term| term.0 == j);
     let used = free.filter(|&j| means.probabilities[j] >= 0.25 * PLAUSIBLE || is_in(j));
     let kept = BTreeSet::from_iter(used.map(|j| old.columns[j]));

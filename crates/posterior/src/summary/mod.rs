@@ -1,19 +1,18 @@
 //! What the draws say.
 
-mod attenuation;
 mod result;
 mod sets;
 
 use faer::Mat;
 use optim::Coefficients;
 
-use crate::algebra::dot;
+use crate::algebra::{dot, quadratic_form};
+use crate::attenuation::Attenuation;
 use crate::candidates::Candidates;
 use crate::prior::Normal;
 use crate::refit;
 use crate::sampler::State;
 use crate::select::Problem;
-use attenuation::Attenuation;
 pub use result::{CredibleSet, Effect, Estimate, MonteCarlo, Selection};
 
 /// The probability of an interval or of a set.
@@ -21,7 +20,12 @@ const LEVEL: f64 = 0.95;
 /// A column is chosen when it is more likely in than out, which makes the fewest mistakes.
 const CHOSEN: f64 = 0.5;
 
-pub(crate) fn summarise(problem: &Problem, candidates: &Candidates, mut draws: Vec<State>, monte_carlo: MonteCarlo) -> Selection {
+pub(crate) fn summarise(
+    problem: &Problem,
+    candidates: &Candidates,
+    mut draws: Vec<State>,
+    monte_carlo: MonteCarlo,
+) -> Selection {
     let (sample, count) = (problem.sample, draws.len());
     undo_attenuation(problem, candidates, &mut draws);
     let mut values = vec![Vec::new(); candidates.len()];
@@ -60,7 +64,9 @@ pub(crate) fn summarise(problem: &Problem, candidates: &Candidates, mut draws: V
         Estimate { median, ..estimate(levels, count) }
     });
     Selection {
-        expected_false_picks: effects.iter().fold(0.0, |sum, effect| sum + 1.0 - effect.probability),
+        expected_false_picks: effects
+            .iter()
+            .fold(0.0, |sum, effect| sum + 1.0 - effect.probability),
         sets: sets::credible_sets(candidates, &draws, &shares),
         prediction: prediction(problem, &effects, &draws),
         probabilities,
@@ -90,17 +96,16 @@ fn undo_attenuation(problem: &Problem, candidates: &Candidates, draws: &mut [Sta
     const LEAST_SD: f64 = 0.01;
     let likelihood = &problem.likelihood;
     let is_slope = |j: usize| j > 0 || !problem.sample.has_intercept();
-    let variance_by = |matrix: &Mat<f64>, draw: &State| {
-        let slopes = || draw.terms.iter().filter(|term| is_slope(term.0));
-        let products = slopes().flat_map(|&(j, a)| slopes().map(move |&(k, b)| a * b * matrix[(k, j)]));
-        products.sum::<f64>().max(0.0)
-    };
+    let variance_by =
+        |matrix: &Mat<f64>, draw: &State| quadratic_form(matrix, &draw.terms).max(0.0);
     let noises = Vec::from_iter(draws.iter().map(|draw| variance_by(&candidates.residual, draw)));
-    let level = |draw: &State| draw.terms.iter().find(|term| !is_slope(term.0)).map_or(0.0, |term| term.1);
+    let level =
+        |draw: &State| draw.terms.iter().find(|term| !is_slope(term.0)).map_or(0.0, |term| term.1);
     let attenuation = Attenuation::new(
         likelihood.loss,
         dot(&likelihood.null_eta, problem.sample.weights()) + mean_of(draws, level),
-        mean_of(draws, |draw| variance_by(&candidates.covariance, draw)).max((LEAST_SD * likelihood.unit).powi(2)),
+        mean_of(draws, |draw| variance_by(&candidates.covariance, draw) - level(draw).powi(2))
+            .max((LEAST_SD * likelihood.unit).powi(2)),
         mean_of(draws, |draw| draw.noise.spread.powi(2)),
         noises.iter().copied().fold(0.0, f64::max),
     );
@@ -120,7 +125,9 @@ fn prediction(problem: &Problem, effects: &[Effect], draws: &[State]) -> Coeffic
         parts.iter().map(|part| part.weight * (part.mean.powi(2) + part.precision.recip())).sum()
     });
     let dispersion = mean_of(draws, |draw| draw.noise.dispersion);
-    let precision = |effect: &Effect| if effect.forced { Normal::forced(unit).precision } else { 1.0 / variance };
+    let precision = |effect: &Effect| {
+        if effect.forced { Normal::forced(unit).precision } else { 1.0 / variance }
+    };
     let terms = effects.iter().map(|effect| (effect.column, dispersion * precision(effect)));
     let intercept = sample.has_intercept().then_some((sample.design().covariates(), 0.0));
     let (columns, ridge): (Vec<usize>, Vec<f64>) = terms.chain(intercept).unzip();

@@ -83,7 +83,7 @@ pub struct MonteCarlo {
     /// The largest standard error of a probability. A chosen coefficient's error counts too, as a
     /// share of twice its posterior standard deviation.
     pub standard_error: f64,
-    /// Whether that error fell to 0.015 before the limit of work. If not, the user should be told.
+    /// Whether that error fell to the tolerance before the limit of work. If not, the user should be told.
     pub settled: bool,
     /// Whether the draws met the limit on the number of effects, which is half the rows and at
     /// most 200. If so the truth is not sparse, and the user should be told.

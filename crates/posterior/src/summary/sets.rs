@@ -7,8 +7,10 @@ use crate::sampler::State;
 
 /// Columns that correlate less than this are not stand-ins for one another.
 const LEAST_CORRELATION: f64 = 0.5;
-/// A column less likely than this starts no set, which would have to be long to reach the level.
-const LEAST_LEAD: f64 = 0.1;
+/// A longer list says little, and would come to depend on which columns were candidates.
+const LARGEST_SET: usize = 10;
+/// The likeliest column of a set has at least this probability.
+const LEAST_LEAD: f64 = LEVEL / LARGEST_SET as f64;
 
 /// The draws in which something is in, a bit for each.
 #[derive(Clone)]
@@ -25,7 +27,11 @@ impl Draws {
 }
 
 /// Disjoint sets. Each is grown from the likeliest column left, by whichever adds the most.
-pub(super) fn credible_sets(candidates: &Candidates, draws: &[State], probabilities: &[f64]) -> Vec<CredibleSet> {
+pub(super) fn credible_sets(
+    candidates: &Candidates,
+    draws: &[State],
+    probabilities: &[f64],
+) -> Vec<CredibleSet> {
     let mut is_in = vec![Draws(vec![0; draws.len().div_ceil(64)]); candidates.len()];
     for (index, draw) in draws.iter().enumerate() {
         draw.terms.iter().for_each(|&(j, _)| is_in[j].0[index / 64] |= 1 << (index % 64));
@@ -37,11 +43,14 @@ pub(super) fn credible_sets(candidates: &Candidates, draws: &[State], probabilit
         if !left.contains(&lead) {
             continue;
         }
-        let (mut members, mut held, mut probability) = (vec![lead], is_in[lead].clone(), probabilities[lead]);
+        let (mut members, mut held, mut probability) =
+            (vec![lead], is_in[lead].clone(), probabilities[lead]);
         let mut rivals = left.clone();
-        while probability < LEVEL {
+        while probability < LEVEL && members.len() < LARGEST_SET {
             let newest = members[members.len() - 1];
-            rivals.retain(|&j| j != newest && candidates.correlation[(j, newest)].abs() >= LEAST_CORRELATION);
+            rivals.retain(|&j| {
+                j != newest && candidates.correlation[(j, newest)].abs() >= LEAST_CORRELATION
+            });
             let counts = rivals.iter().rev().map(|&j| (j, held.count_with(&is_in[j])));
             let Some((best, count)) = counts.max_by_key(|entry| entry.1) else { break };
             members.push(best);

@@ -18,7 +18,7 @@ struct Knot {
     shift: f64,
 }
 
-pub(super) struct Attenuation(Vec<Knot>);
+pub(crate) struct Attenuation(Vec<Knot>);
 
 impl Attenuation {
     /// Tabulates the correction up to the variance `largest`, for a fitted η with the given mean
@@ -30,17 +30,32 @@ impl Attenuation {
             let (mut total, mut centre) = (variance, mean);
             // The steps grow, because a flattened curve needs ever more noise.
             for step in 0..4 * STEPS {
-                let Some(slope) = match_level(loss, level, &mut centre, total.sqrt()) else { break };
+                let Some(slope) = match_level(loss, level, &mut centre, total.sqrt()) else {
+                    break;
+                };
                 let stretch = trend / slope;
                 let noise = total / (stretch * stretch) - variance;
                 knots.push(Knot { variance: noise, stretch, shift: centre - mean });
                 if noise >= largest || stretch >= LARGEST_STRETCH {
                     break;
                 }
-                total += (largest + total - variance) * (1 + step) as f64 / (STEPS * STEPS) as f64 * 4.0;
+                total +=
+                    (largest + total - variance) * (1 + step) as f64 / (STEPS * STEPS) as f64 * 4.0;
             }
         }
         Self(knots)
+    }
+
+    /// The greatest `bᵀVb` that true coefficients of any size could show as. It is infinite unless
+    /// noise flattens the mean.
+    pub fn limit(loss: &dyn Loss, mean: f64, variance: f64, unit: f64) -> f64 {
+        /// A logistic curve's limit is about 2.4.
+        const SEARCHED: f64 = 8.0;
+        let knots = Self::new(loss, mean, variance, 0.0, SEARCHED * unit * unit).0;
+        knots
+            .iter()
+            .find(|knot| knot.stretch >= LARGEST_STRETCH)
+            .map_or(f64::INFINITY, |knot| knot.variance)
     }
 
     /// The stretch of the slopes and the shift of the intercept, at `bᵀVb` for the fitted b.
