@@ -115,8 +115,11 @@ mod tests {
     }
 
     #[test]
-    fn a_logistic_curve_is_stretched_as_the_probit_approximation_says() {
-        let (stretch, _) = Attenuation::new(&Logistic, 0.0, 2.0, 0.0, 2.0).at(1.0);
-        assert!((stretch * (1.0 - 0.346_f64).sqrt() - 1.0).abs() < 0.03, "{stretch}");
+    fn a_stretched_logistic_curve_looks_like_the_fitted_one_through_the_noise() {
+        let (stretch, shift) = Attenuation::new(&Logistic, -1.0, 2.0, 0.0, 2.0).at(1.0);
+        for fitted in [-2.0, -1.0, 0.0, 1.0, 2.0] {
+            let (seen, _) = smooth(&Logistic, -1.0 + shift + stretch * fitted, stretch);
+            assert!((seen - Logistic.mean(fitted - 1.0)).abs() < 0.005, "{seen} at {fitted}");
+        }
     }
 }

@@ -143,7 +143,9 @@ impl<'a> Calibration<'a> {
         let widest = ((size / ROWS_PER_COLUMN) as usize).max(readings.most_neighbours());
         let mut factors = None;
         if noisy.is_empty() {
-        } else if readings.varying.len() <= widest.min(WIDEST_BLOCK) {
+            return Ok(Self { readings, expected_errors, factors });
+        }
+        if readings.varying.len() <= widest.min(WIDEST_BLOCK) {
             let errors = readings.calibrate(&readings.varying, Vec::new(), noisy.len())?;
             for (&column, errors) in noisy.iter().zip(errors) {
                 expected_errors[column].get_or_init(|| errors);

@@ -5,6 +5,9 @@ mod sets;
 
 use faer::Mat;
 use optim::Coefficients;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::StandardNormal;
 
 use crate::algebra::{dot, quadratic_form};
 use crate::attenuation::Attenuation;
@@ -19,6 +22,8 @@ pub use result::{CredibleSet, Effect, Estimate, MonteCarlo, Selection};
 const LEVEL: f64 = 0.95;
 /// A column is chosen when it is more likely in than out, which makes the fewest mistakes.
 const CHOSEN: f64 = 0.5;
+/// A stream of random numbers that no chain uses.
+const SPARE_STREAM: u64 = 1 << 32;
 
 pub(crate) fn summarise(
     problem: &Problem,
@@ -28,6 +33,7 @@ pub(crate) fn summarise(
 ) -> Selection {
     let (sample, count) = (problem.sample, draws.len());
     undo_attenuation(problem, candidates, &mut draws);
+    allow_for_calibration(problem, candidates, &mut draws);
     let mut values = vec![Vec::new(); candidates.len()];
     for &(j, value) in draws.iter().flat_map(|draw| &draw.terms) {
         values[j].push(value / candidates.scales[j]);
@@ -114,6 +120,20 @@ fn undo_attenuation(problem: &Problem, candidates: &Candidates, draws: &mut [Sta
         for (j, value) in &mut draw.terms {
             *value = if is_slope(*j) { *value * stretch } else { *value + shift };
         }
+    }
+}
+
+/// Spreads the draws by the sampling error of each reliability λ, whose relative standard error
+/// is `√(2/n)·(1 − λ)/λ` because the readings' variance is estimated.
+fn allow_for_calibration(problem: &Problem, candidates: &Candidates, draws: &mut [State]) {
+    /// Past this the estimate of λ is mostly its floor, and the formula no longer holds.
+    const LARGEST_ERROR: f64 = 0.5;
+    let mut rng = ChaCha8Rng::seed_from_u64(problem.options.seed);
+    rng.set_stream(SPARE_STREAM);
+    for (j, value) in draws.iter_mut().flat_map(|draw| &mut draw.terms) {
+        let odds = candidates.residual[(*j, *j)] / candidates.covariance[(*j, *j)];
+        let error = ((2.0 / problem.likelihood.size).sqrt() * odds).min(LARGEST_ERROR);
+        *value *= (error * rng.sample::<f64, _>(StandardNormal)).exp();
     }
 }
 
