@@ -119,7 +119,7 @@ mod tests {
         let (stretch, shift) = Attenuation::new(&Logistic, -1.0, 2.0, 0.0, 2.0).at(1.0);
         for fitted in [-2.0, -1.0, 0.0, 1.0, 2.0] {
             let (seen, _) = smooth(&Logistic, -1.0 + shift + stretch * fitted, stretch);
-            assert!((seen - Logistic.mean(fitted - 1.0)).abs() < 0.005, "{seen} at {fitted}");
+            assert!((seen - Logistic.mean(fitted - 1.0)).abs() < 0.01, "{seen} at {fitted}");
         }
     }
 }

@@ -66,6 +66,9 @@ pub fn simulated() -> Vec<Setting> {
         ("H", 2000, 400, ar(0.3), Scattered(geometric(30, 0.5, 0.15)), (0.1, 0.5), -1.0),
         ("noise", 200, 500, ar(0.5), Fixed(Vec::new()), (0.1, 0.7), 0.0),
         ("noise12", 500, 12, ar(0.5), Fixed(Vec::new()), (0.1, 0.7), 0.0),
+        ("S200", 200, 500, ar(0.5), apart(), (0.2, 0.2), 0.0),
+        ("S600", 600, 500, ar(0.5), apart(), (0.2, 0.2), 0.0),
+        ("S2000", 2000, 500, ar(0.5), apart(), (0.2, 0.2), 0.0),
         ("wide", 1000, 100_000, ar(0.5), apart(), (0.1, 0.7), -0.5),
     ];
     Vec::from(table.map(|(name, rows, columns, covariates, effects, error, intercept)| Setting {

@@ -9,9 +9,9 @@ use crate::Data;
 
 const ROWS: usize = 200;
 const COLUMNS: usize = 12;
-const DRAWS: usize = 150;
+const DRAWS: usize = 20;
 /// Subsets this far below the best, by Laplace's approximation, are left out.
-const NEGLIGIBLE: f64 = 8.0;
+const NEGLIGIBLE: f64 = 11.0;
 
 fn normal(x: f64, mean: f64, sd: f64) -> f64 {
     glm_loss::exp(-0.5 * ((x - mean) / sd).powi(2)) / (sd * std::f64::consts::TAU.sqrt())
@@ -143,7 +143,7 @@ fn enumerate(data: &Data, loss: &dyn Loss, factors: &[f64]) -> Vec<f64> {
     for (is_in, subset, fit, log_prior, rough) in
         subsets.iter().filter(|subset| subset.4 > best - NEGLIGIBLE)
     {
-        let draws = DRAWS + (20.0 * DRAWS as f64 * (rough - best).exp()) as usize;
+        let draws = DRAWS + (200.0 * DRAWS as f64 * (rough - best).exp()) as usize;
         let mut weight = |_| {
             let z = fit.0.iter().map(|_| rng.normal()).collect();
             (log_prior + subset.log_weight(fit, z) - best).exp()
@@ -156,7 +156,7 @@ fn enumerate(data: &Data, loss: &dyn Loss, factors: &[f64]) -> Vec<f64> {
 }
 
 fn check(family: Family, loss: &dyn Loss, factors: &[f64]) {
-    let data = Data::new((ROWS, COLUMNS), 0.6, 0.1, &[(1, 1.0), (2, -0.5), (8, 0.5)], family);
+    let data = Data::new((ROWS, COLUMNS), 0.5, 0.1, &[(1, 1.0), (2, -0.5), (8, 0.5)], family);
     let options =
         Options { prior_factors: Some(factors), tolerance: Some(0.007), ..Options::default() };
     let sampled = data.select(loss, &options).unwrap().probabilities;
