@@ -163,7 +163,6 @@ fn check(family: Family, loss: &dyn Loss, factors: &[f64]) {
     let exact = enumerate(&data, loss, factors);
     let doubtful = exact.iter().filter(|&&p| (0.1..0.9).contains(&p)).count();
     let gap = sampled.iter().zip(&exact).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
-    println!("largest gap {gap:.4}");
     assert!(doubtful >= 3 && gap < 0.03, "{sampled:.3?} against {exact:.3?}");
 }
 
