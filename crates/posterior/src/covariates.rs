@@ -13,4 +13,10 @@ pub trait Covariates: Sync {
 
     /// The weighted mean of `Vᵢ` over the rows, among the columns: a symmetric matrix.
     fn residual_covariance(&self, columns: &[usize]) -> Result<Vec<Vec<f64>>, Error>;
+
+    /// `βᵀVᵢβ` for each row, given the non-zero coefficients, if it differs much between rows, as
+    /// it does where some have blanks.
+    fn row_variances(&self, _terms: &[(usize, f64)]) -> Option<Vec<f64>> {
+        None
+    }
 }

@@ -94,6 +94,7 @@ impl Dataset {
                     labels.codes().iter().map(|code| code.map_or(f64::NAN, f64::from)).collect()
                 }
                 Column::Numeric(numbers) => numbers.to_vec(),
+                Column::Text(labels) if labels.levels().len() == table.rows() => continue,
                 _ => bail!("column '{name}' is text, and the peers need numbers"),
             };
             ensure!(numbers.iter().all(|v| v.is_finite()), "column '{name}' has a missing value");
@@ -107,7 +108,7 @@ impl Dataset {
         if binary {
             y.iter_mut().for_each(|value| *value = f64::from(*value == high));
         }
-        let x = Matrix::from_column_major(y.len(), table.names().len() - 1, values)?;
+        let x = Matrix::from_column_major(y.len(), values.len() / y.len(), values)?;
         let family = if binary { Family::Binomial } else { Family::Gaussian };
         Ok((Self { x: Design::Dense(x), y, subjects: Vec::new() }, family))
     }
