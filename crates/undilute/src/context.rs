@@ -40,30 +40,29 @@ pub(crate) struct Training<'a> {
     pub held_out: Vec<usize>,
 }
 
+impl Training<'_> {
+    /// The fold that was held out last.
+    pub fn fold(&self) -> usize {
+        *self.held_out.last().expect("only a training fold has held-out rows")
+    }
+}
+
 impl<'a> Context<'a> {
     pub fn new(
         frame: &'a Frame,
+        noise: Option<Noise>,
         plan: &'a Plan,
         sample: &'a Sample,
         from_products: bool,
     ) -> Result<Self> {
         let (options, mut notes) = (plan.options, Vec::new());
-        let noise = options
-            .error
-            .is_stated()
-            .then(|| Noise::new(frame, sample, &options.error))
-            .transpose()?;
         let mut factors = vec![1.0; frame.features.names.len()];
         let stated = options.penalty_factors.iter().map(|(name, factor)| (name, *factor));
         for (name, factor) in stated.chain(options.forced().map(|name| (name, 0.0))) {
             factors[frame.features_of(name)?].fill(factor);
         }
         settle_constants(frame, plan, sample, &mut factors, &mut notes);
-        for (copy, noisy) in noise.iter().flat_map(|noise| noise.copies(frame, sample)) {
-            factors[copy] = f64::INFINITY;
-            let [column, noisy] = [copy, noisy].map(|at| frame.features.names[at].clone());
-            notes.push(Note::CopyOfNoisy { column, noisy });
-        }
+        factors[frame.predictors..].fill(f64::INFINITY);
         let mut this = Self {
             frame,
             plan,
@@ -112,7 +111,8 @@ impl<'a> Context<'a> {
         let fold = training.held_out.first().copied();
         let allowed = |column: usize| {
             let variable = self.frame.features.variables[column];
-            let has_signal = |error: &Cow<_>| reliability(error, &training.sample, column) > 0.0;
+            let has_signal =
+                |error: &Cow<_>| reliability(self.frame, error, &training.sample, column) > 0.0;
             self.frame.survivors.as_ref().is_none_or(|survivors| survivors.keeps(variable, fold))
                 && training.error.as_ref().is_none_or(has_signal)
         };

@@ -71,7 +71,7 @@ pub fn deming(table: &Table, x: &str, y: &str, errors: &DemingErrors) -> Result<
     let columns: Vec<usize> = names.iter().map(|name| lookup.find(name)).collect::<Result<_>>()?;
     let named =
         Vec::from_iter(names.iter().zip(&columns).map(|(&name, &j)| (name, &table.columns()[j])));
-    let rows = UsedRows::all(table.rows()).complete(named[0], &named[1..])?;
+    let rows = UsedRows::all(table.rows()).complete(named[0], &named[1..], false)?;
     at_least("Deming regression", 3, "complete rows", rows.len())?;
     let mut notes = Vec::from_iter(rows.dropped.note());
     notes.extend(check_all_codes(table, columns.clone(), &rows)?);

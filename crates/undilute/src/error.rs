@@ -95,6 +95,12 @@ pub enum Error {
     Input(#[from] optim::InputError),
     #[error(transparent)]
     Screening(screening::Error),
+    #[error(
+        "the model for imperfect predictors cannot be fitted: {0}; --missing drop uses complete rows"
+    )]
+    Latent(latent::Error),
+    #[error("there is no posterior: {0}")]
+    Posterior(posterior::Error),
     #[error("this is not a usable model: {0}")]
     Model(String),
     #[error("the work was cancelled")]

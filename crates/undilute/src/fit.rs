@@ -6,14 +6,15 @@ use optim::Design;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::frame::{Frame, dominant_rows};
+use crate::frame::{Frame, dominant_rows, one_row_for_each_subject};
 use crate::likelihood::Estimates;
-use crate::measure::reliability;
+use crate::measure::{Noise, reliability};
 use crate::method::{self, Outcome, Selection};
 use crate::note::{Note, about};
 use crate::output::{Correction, Encoder, Fit, Model};
-use crate::spec::{self, Method, Options, Penalty, Plan, Tune};
+use crate::spec::{self, Method, Options, Penalty, Plan, Sampling, Tune};
 use crate::table::Table;
+use crate::terms::Kind;
 
 impl Options {
     /// Refuses options that are wrong whatever the data. A fit does this first.
@@ -42,12 +43,17 @@ impl Options {
 /// ```
 pub fn fit(table: &Table, response: &str, options: &Options) -> Result<Fit> {
     options.check()?;
+    let work = || match &options.error.replicates_by {
+        Some(by) => {
+            let mut notes = Vec::new();
+            let (wide, options) =
+                one_row_for_each_subject(table, response, by, options, &mut notes)?;
+            run(&wide, response, &options, notes)
+        }
+        None => run(table, response, options, Vec::new()),
+    };
     // Inside the thread pool a parallel step costs little. A small fit is done before it could get there.
-    if table.rows() * table.names().len() < 100_000 {
-        run(table, response, options)
-    } else {
-        rayon::scope(|_| run(table, response, options))
-    }
+    if table.rows() * table.names().len() < 100_000 { work() } else { rayon::scope(|_| work()) }
 }
 
 /// Fits once for each guess at the reliability of the named columns, or of all if none is named.
@@ -70,7 +76,10 @@ pub fn sensitivity(
             Err(error)
                 if !matches!(
                     error,
-                    Error::TooLittleSignal { .. } | Error::Stopped(_) | Error::Fold(_)
+                    Error::TooLittleSignal { .. }
+                        | Error::Posterior(posterior::Error::Indefinite)
+                        | Error::Stopped(_)
+                        | Error::Fold(_)
                 ) =>
             {
                 Err(error)
@@ -85,55 +94,139 @@ pub fn sensitivity(
     }
 }
 
-fn run(table: &Table, response: &str, options: &Options) -> Result<Fit> {
-    let (mut frame, design) = Frame::read(table, response, options)?;
+/// `notes` are those of earlier steps.
+fn run(table: &Table, response: &str, options: &Options, mut notes: Vec<Note>) -> Result<Fit> {
+    let (frame, design) = Frame::read(table, response, options, method::models_blanks(options))?;
     let family = frame.response.family.clone();
     method::check_support(options, Some(&family))?;
-    let plan = Plan::new(options, &family)?;
-    let has_path = plan.method != Method::Unpenalised;
+    let sampling = if frame.observed.is_some() { Sampling::Latent } else { options.sampling() };
+    let plan = Plan::new(options, &family, sampling)?;
+    // A model of the predictors brings a design of its own.
+    let has_path = !matches!(plan.method, Method::Unpenalised | Method::Posterior)
+        && sampling != Sampling::Latent;
     let from_products = has_path && suits_cross_products(&design, &plan);
     let scans_rows = has_path && (!from_products || options.error.is_stated());
     let design = if scans_rows { design.with_sketch() } else { design };
 
     let sample = frame.sample(&design, options.intercept)?;
-    let context = Context::new(&frame, &plan, &sample, from_products)?;
-    let Outcome { estimates, selection } = method::estimate(&context)?;
-    let Estimates { mut coefficients, mut correction, inference, random, notes: on_estimates } =
-        estimates;
-    let Selection { mut path, chosen, stopped, adaptive, notes: on_path } = selection;
+    let noise = options
+        .error
+        .is_stated()
+        .then(|| Noise::new(&frame, &sample, &options.error))
+        .transpose()?;
+    let copies = noise.as_ref().map_or_else(Vec::new, |noise| noise.copies(&frame, &sample));
+    if !copies.is_empty() {
+        // A copy must not even help to calibrate its original, so the fit starts again without it.
+        let mut options = options.clone();
+        for pair in copies {
+            let [column, noisy] = <[usize; 2]>::from(pair)
+                .map(|j| frame.variables.name(frame.features.variables[j]).to_owned());
+            options.predictors.exclude.push(column.clone());
+            notes.push(Note::CopyOfNoisy { column, noisy });
+        }
+        return run(table, response, &options, notes);
+    }
+    let context = Context::new(&frame, noise, &plan, &sample, from_products)?;
+    let mut outcome = method::estimate(&context)?;
+    remark(&context, &mut outcome, &mut notes);
+    drop(context);
+    let ranges = (0..frame.predictors).map(|column| design.range(column)).collect();
+    Ok(assemble(frame, &plan, ranges, outcome, notes))
+}
 
-    let mut notes = [&frame.notes[..], &context.notes].concat();
-    notes.extend(dominant_rows(&frame, &sample, &notes));
-    notes.extend(on_path.into_iter().chain(on_estimates));
+/// Gathers the notes, in the order of the work.
+fn remark(
+    context: &Context,
+    Outcome { estimates, selection }: &mut Outcome,
+    notes: &mut Vec<Note>,
+) {
+    let options = context.plan.options;
+    notes.extend(context.frame.notes.iter().chain(&context.notes).cloned());
+    notes.extend(dominant_rows(context.frame, context.sample, notes));
+    notes.extend(selection.notes.drain(..).chain(estimates.notes.drain(..)));
     let has_folds = options.folds.is_some() || options.fold_column.is_some();
     notes.extend(
-        (has_folds && (path.is_empty() || !options.uses_folds())).then_some(Note::FoldsUnused),
+        (has_folds && (selection.path.is_empty() || !options.uses_folds()))
+            .then_some(Note::FoldsUnused),
     );
     if context.noise.is_some() {
-        describe_error(&context, correction.get_or_insert_default(), &mut notes);
+        describe_error(context, estimates.correction.get_or_insert_default(), notes);
     }
+}
 
-    let naive = correction.as_mut().and_then(|correction| correction.naive.as_mut());
-    for each in
-        path.iter_mut().map(|point| &mut point.coefficients).chain([&mut coefficients]).chain(naive)
+/// `ranges` are those of the predictors' columns.
+fn assemble(
+    mut frame: Frame,
+    plan: &Plan,
+    ranges: Vec<[f64; 2]>,
+    outcome: Outcome,
+    notes: Vec<Note>,
+) -> Fit {
+    let Estimates {
+        mut coefficients,
+        mut correction,
+        inference,
+        random,
+        mut posterior,
+        mut for_noisy_rows,
+        imputation,
+        notes: _,
+    } = outcome.estimates;
+    let Selection { mut path, chosen, stopped, adaptive, notes: _ } = outcome.selection;
+    let (options, shift) = (plan.options, frame.response.shift);
+    let others = correction
+        .iter_mut()
+        .flat_map(|correction| &mut correction.naive)
+        .chain(&mut for_noisy_rows);
+    for each in path
+        .iter_mut()
+        .map(|point| &mut point.coefficients)
+        .chain([&mut coefficients])
+        .chain(others)
     {
-        each.intercept += frame.response.shift;
+        each.intercept += shift;
     }
-    let ranges = (0..design.covariates()).map(|column| design.range(column)).collect();
-    let encoder = Arc::new(Encoder { terms: std::mem::take(&mut frame.features.terms), ranges });
-    let for_noisy_rows = correction.as_ref().and_then(|correction| correction.naive.as_ref());
-    let both = [&coefficients, for_noisy_rows.unwrap_or(&coefficients)];
-    let model = Model::new(&frame, options, &encoder, both, random.as_ref());
-    let transforms =
-        encoder.terms.iter().flat_map(|term| std::iter::repeat_n(term.transform(), term.width()));
-    let (penalty, tune) =
-        if path.is_empty() { (Penalty::None, Tune::None) } else { (options.penalty, plan.tune) };
-    Ok(Fit {
+    posterior
+        .iter_mut()
+        .flat_map(|own| &mut own.intercept_interval)
+        .flatten()
+        .for_each(|end| *end += shift);
+
+    let mut terms = std::mem::take(&mut frame.features.terms);
+    let auxiliary = terms.split_off(terms.len() - options.auxiliary.len());
+    let (mut transforms, mut blanks, mut column) = (Vec::new(), Vec::new(), 0);
+    for term in terms.iter_mut().filter(|term| term.width() > 0) {
+        transforms.extend(term.transform().map(|transform| (column, transform)));
+        let share = 1.0 - frame.observed_share(column);
+        blanks.extend((share > 0.0).then(|| (term.name.clone(), share)));
+        // Readings that were rows have no columns of their own in a new table.
+        if let (Kind::Number { readings, .. }, Some(_)) =
+            (&mut term.kind, &options.error.replicates_by)
+        {
+            readings.clear();
+        }
+        column += term.width();
+    }
+    let encoder = Arc::new(Encoder { terms, ranges });
+    let naive = correction.as_ref().and_then(|correction| correction.naive.as_ref());
+    let both = [&coefficients, for_noisy_rows.as_ref().or(naive).unwrap_or(&coefficients)];
+    let imputation = imputation.filter(|_| !blanks.is_empty());
+    let model = Model::new(&frame, options, &encoder, both, random.as_ref(), imputation);
+    let (penalty, tune) = match (&path[..], &posterior) {
+        ([], None) => (Penalty::None, Tune::None),
+        ([], Some(_)) => (Penalty::None, plan.tune),
+        _ => (options.penalty, plan.tune),
+    };
+    frame.features.names.truncate(frame.predictors);
+    Fit {
         names: frame.features.names,
         coefficients,
-        rows_used: frame.rows.len(),
+        rows_used: frame.answered.len(),
+        external_rows: frame.rows.len() - frame.answered.len(),
         dropped: frame.rows.dropped,
-        transforms: transforms.enumerate().filter_map(|(j, own)| Some((j, own?))).collect(),
+        blanks,
+        auxiliary: auxiliary.into_iter().map(|term| term.name).collect(),
+        transforms,
         classes: frame.response.classes,
         penalty,
         tune,
@@ -143,22 +236,27 @@ fn run(table: &Table, response: &str, options: &Options) -> Result<Fit> {
         stopped,
         correction,
         inference,
+        posterior,
         adaptive,
         random,
         notes,
         model,
         encoder,
-    })
+    }
 }
 
 /// Adds what is known of the error itself, whichever method ran.
 fn describe_error(context: &Context, correction: &mut Correction, notes: &mut Vec<Note>) {
     let Some(noise) = &context.noise else { return };
-    let columns = 0..context.factors.len();
-    let shares =
-        columns.clone().map(|j| (j, reliability(&noise.whole, context.sample, j).max(0.0)));
+    let columns = 0..context.frame.predictors;
+    let misclassified = &context.plan.options.error.misclassified;
+    correction.misclassified = misclassified.iter().map(|own| own.0.clone()).collect();
+    let shares = columns
+        .clone()
+        .map(|j| (j, reliability(context.frame, &noise.whole, context.sample, j).max(0.0)));
     correction.reliability = shares.filter(|share| share.1 < 1.0).collect();
     correction.correlated = noise.correlated(columns.len());
+    correction.correlated.iter_mut().for_each(|set| set.retain(|column| columns.contains(column)));
     correction.repeated_rows =
         columns.filter_map(|j| Some((j, noise.replicated(j)?.rows))).collect();
 

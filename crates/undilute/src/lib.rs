@@ -24,7 +24,7 @@ mod path;
 
 mod tune;
 
-mod select;
+mod stepwise;
 
 mod method;
 
@@ -44,14 +44,14 @@ pub use method::adaptive_weights;
 pub use note::Note;
 pub use optim::Coefficients;
 pub use output::{
-    Adaptive, AdaptiveCurve, Correction, Estimate, Fit, Inference, Model, NewRows, PathPoint,
-    RandomPart, Summary, summary,
+    Adaptive, AdaptiveCurve, Correction, CredibleSet, Estimate, Fit, Inference, Model, NewRows,
+    PathPoint, Posterior, RandomPart, Summary, summary,
 };
 pub use screen::{ScreenOptions, Screened, screen};
 pub use spec::{
-    BinomialLoss, ByColumn, Family, Impute, Initial, MeasurementError, Monitor, Options, Penalty,
-    Predictors, Progress, Solver, Start, StatedCovariance, Statistic, Tune,
+    BinomialLoss, ByColumn, Family, Impute, Initial, MeasurementError, Missing, Monitor, Options,
+    Penalty, Predictors, Progress, Solver, Start, StatedCovariance, Statistic, Tune,
 };
 pub use table::{Coding, Column, ColumnValue, Dropped, Labels, Table};
 pub use terms::Transform;
-pub use {faer, glm_loss, mesim, optim, prox, screening};
+pub use {faer, glm_loss, latent, mesim, optim, posterior, prox, screening};

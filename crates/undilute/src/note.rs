@@ -130,6 +130,15 @@ pub enum Note {
         list(.columns)
     )]
     Firth { columns: Vec<String> },
+    #[error(
+        "the sampler did not settle: probabilities have a Monte Carlo error of up to {error:.2}; \
+         compare another --seed"
+    )]
+    Unsettled { error: f64 },
+    #[error(
+        "the posterior reached its limit on the number of effects, so the truth may not be sparse"
+    )]
+    NotSparse,
     #[error("there are no standard errors, because {why}")]
     NoStandardErrors { why: &'static str },
     #[error("there are no intervals, because {why}")]

@@ -55,7 +55,7 @@ pub fn screen(table: &Table, response: &str, options: &ScreenOptions) -> Result<
     let (exact, mut notes) = (MeasurementError::default(), Vec::new());
     let variables =
         predictors_of(table, &options.predictors, &exact, &[response], &[], &mut notes)?;
-    let predictors = variables.predictors(&mut notes)?;
+    let predictors = variables.read(&variables.list, &mut notes)?;
     let columns =
         [variables.reserved.clone(), columns_of(&variables, variables.list.iter().copied())];
     notes.extend(check_all_codes(table, columns.concat(), &UsedRows::all(table.rows()))?);

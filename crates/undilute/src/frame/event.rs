@@ -144,7 +144,7 @@ pub(super) fn find(labels: &[String], wanted: &str) -> Option<usize> {
 }
 
 /// Which of two labels is the event, if their words say so.
-fn by_meaning(first: &str, second: &str) -> Option<usize> {
+pub(crate) fn by_meaning(first: &str, second: &str) -> Option<usize> {
     let score = |label: &str, other: &str| {
         let (own, other) = (words(label), words(other).concat());
         let has = |known: &[&str]| {

@@ -4,8 +4,10 @@ mod codes;
 mod event;
 mod folds;
 mod identifiers;
+mod long;
 mod outliers;
 mod response;
+mod rows;
 mod screened;
 
 use std::ops::Range;
@@ -18,10 +20,12 @@ use crate::error::{Error, Result, at_least};
 use crate::note::Note;
 use crate::spec::{MeasurementError, Options, Predictors};
 use crate::table::{Table, UsedRows};
-use crate::terms::{Features, Predictor, Variable, Variables};
+use crate::terms::{Features, Observed, Predictor, Variable, Variables};
 pub(crate) use codes::check_codes;
 pub use event::Classes;
+pub(crate) use event::by_meaning;
 pub(crate) use identifiers::words;
+pub(crate) use long::one_row_for_each_subject;
 pub(crate) use outliers::dominant_rows;
 pub(crate) use response::{Response, distinct};
 pub(crate) use screened::Candidates;
@@ -42,65 +46,71 @@ pub(crate) struct Grouping {
 pub(crate) struct Frame<'a> {
     pub variables: Variables<'a>,
     pub rows: UsedRows,
+    /// The positions among them of the rows that have a response. Any others belong to an external
+    /// validation study, and hold a stand-in.
+    pub answered: Vec<usize>,
     pub response: Response,
     pub weights: Option<Vec<f64>>,
     pub offset: Option<Vec<f64>>,
     pub grouping: Option<Grouping>,
     /// The rows of each fold; empty if the fit has no use for them.
     pub folds: Vec<Vec<usize>>,
+    /// The predictors, and after them any auxiliary columns.
     pub features: Features,
+    /// How many of those columns are predictors.
+    pub predictors: usize,
+    /// Present if the predictors need a model of their own.
+    pub observed: Option<Observed<'a>>,
     pub survivors: Option<Survivors>,
     pub notes: Vec<Note>,
 }
 
 impl<'a> Frame<'a> {
-    pub fn read(table: &'a Table, response: &str, options: &Options) -> Result<(Self, Design<'a>)> {
+    pub fn read(
+        table: &'a Table,
+        response: &str,
+        options: &Options,
+        models_blanks: bool,
+    ) -> Result<(Self, Design<'a>)> {
         at_least("a fit", 2, "rows", table.rows())?;
-        let roles = [&options.weights, &options.offset, &options.group, &options.fold_column];
-        let reserved = Vec::from_iter(
-            [response].into_iter().chain(roles.into_iter().flatten().map(String::as_str)),
-        );
-        let (forced, mut notes) = (Vec::from_iter(options.forced()), Vec::new());
-        let variables = predictors_of(
-            table,
-            &options.predictors,
-            &options.error,
-            &reserved,
-            &forced,
-            &mut notes,
-        )?;
+        let mut notes = Vec::new();
+        let (variables, auxiliary) = variables_of(table, response, options, &mut notes)?;
         let column = |name: &Option<String>| variables.lookup.get(name.as_deref()?);
-        let mut predictors = variables.predictors(&mut notes)?;
+        let mut predictors = variables.read(&variables.list, &mut notes)?;
 
-        let rows = weighted_rows(table, column(&options.weights), &mut notes)?;
+        let weighted = rows::weighted(table, column(&options.weights), &mut notes)?;
         let forced: Vec<Variable> =
-            forced.iter().map(|name| variables.find(name)).collect::<Result<_>>()?;
-        let screen = |keep| Screener::new(&variables, &predictors, &rows, &forced, keep, options);
+            options.forced().map(|name| variables.find(name)).collect::<Result<_>>()?;
+        let screen =
+            |keep| Screener::new(&variables, &predictors, &weighted, &forced, keep, options);
         let screener = options.screen.map(screen).transpose()?;
-        let rows = if options.drop_incomplete || screener.is_some() {
-            let is_kept = |own: &&Predictor| screener.as_ref().is_none_or(|all| all.keeps(own.0));
-            complete_rows(rows, &variables, predictors.iter().filter(is_kept))?
-        } else {
-            rows
-        };
-        at_least("a fit", 2, "complete rows", rows.len())?;
+        let is_kept = |own: &&Predictor| screener.as_ref().is_none_or(|all| all.keeps(own.0));
+        let needed = Vec::from_iter(predictors.iter().filter(|_| !models_blanks).filter(is_kept));
+        let (rows, with_response) = rows::choose(weighted, &variables, &needed, options)?;
         notes.extend(rows.dropped.note());
 
-        let numeric_roles = [Some(variables.reserved[0]), column(&options.offset)];
-        notes.extend(check_all_codes(table, numeric_roles.into_iter().flatten().collect(), &rows)?);
-        let mut response = Response::new(table, variables.reserved[0], &rows, options, &mut notes)?;
+        let numeric_roles =
+            [Some(variables.reserved[0]), column(&options.offset)].into_iter().flatten();
+        notes.extend(check_all_codes(table, numeric_roles.collect(), &with_response)?);
+        let mut response =
+            Response::new(table, variables.reserved[0], &with_response, options, &mut notes)?;
         let not_negative = |weight| if weight >= 0.0 { Ok(()) } else { Err("zero or more") };
         let weights =
             column(&options.weights).map(|j| rows.numbers(table, j, not_negative)).transpose()?;
-        let offset =
-            column(&options.offset).map(|j| rows.numbers(table, j, |_| Ok(()))).transpose()?;
+        let offset = column(&options.offset).map(|j| with_response.numbers(table, j, |_| Ok(())));
         let mut classes =
-            |name| column(name).map(|j| rows.classes(table, j, &mut notes)).transpose();
+            |name| column(name).map(|j| with_response.classes(table, j, &mut notes)).transpose();
         let (subjects, given_folds) = (classes(&options.group)?, classes(&options.fold_column)?);
         let groups = subjects.as_ref().map(|subjects| &subjects.1[..]);
-        let folds = folds::make(&response, groups, given_folds, options)?;
+        let mut folds = folds::make(&response, groups, given_folds, options)?;
 
-        let survivors = screener.map(|all| all.repeat_in_folds(&rows, &folds)).transpose()?;
+        let answered = rows::positions(&with_response, &rows);
+        folds.iter_mut().flatten().for_each(|row| *row = answered[*row]);
+        response.values = rows::spread(response.values, &answered, rows.len());
+        let offset = offset.transpose()?.map(|values| rows::spread(values, &answered, rows.len()));
+
+        let survivors =
+            screener.map(|all| all.repeat_in_folds(&rows, &folds, models_blanks)).transpose()?;
         if let Some(survivors) = &survivors {
             let screened = columns_of(&variables, predictors.iter().map(|own| own.0));
             notes.extend(check_all_codes(table, screened, &rows)?);
@@ -112,7 +122,9 @@ impl<'a> Frame<'a> {
                 nonresponse,
             });
         }
-        let (features, design) = Features::encode(&variables, predictors, &rows, &mut notes)?;
+        predictors.extend(variables.read(&auxiliary, &mut notes)?);
+        let (features, design, observed) =
+            encode(&variables, &predictors, &rows, options, models_blanks, &mut notes)?;
         if survivors.is_none() {
             notes.extend(check_all_codes(table, suspects(&variables, &features, &design), &rows)?);
         }
@@ -126,19 +138,37 @@ impl<'a> Frame<'a> {
         if options.intercept && response.family.likelihood().is_least_squares() {
             response.centre(offset.as_deref(), weights.as_deref());
         }
+        let predictors = features.variables.partition_point(|own| !auxiliary.contains(own));
         let frame = Self {
             variables,
             rows,
+            answered,
             response,
             weights,
             offset,
             grouping,
             folds,
             features,
+            predictors,
+            observed,
             survivors,
             notes,
         };
         Ok((frame, design))
+    }
+
+    /// The share of rows in which a column of the design is not blank.
+    pub fn observed_share(&self, column: usize) -> f64 {
+        let blanks = self.observed.as_ref().map_or(0, |observed| observed.blanks[column]);
+        1.0 - blanks as f64 / self.rows.len() as f64
+    }
+
+    /// A column's values, less its blanks.
+    pub fn values(&self, design: &Design, column: usize) -> impl Iterator<Item = f64> {
+        let observed = self.observed.as_ref().map(|observed| &observed.columns[column]);
+        let value =
+            move |row: usize| observed.map_or_else(|| design.get(row, column), |own| own[row]);
+        (0..self.rows.len()).map(value).filter(|value| !value.is_nan())
     }
 
     /// All the rows used.
@@ -152,6 +182,59 @@ impl<'a> Frame<'a> {
     pub fn features_of(&self, name: &str) -> Result<Range<usize>> {
         Ok(self.features.of(self.variables.find(name)?))
     }
+}
+
+/// The variables of a fit, and apart from its predictors the auxiliary ones.
+fn variables_of<'a>(
+    table: &'a Table,
+    response: &str,
+    options: &Options,
+    notes: &mut Vec<Note>,
+) -> Result<(Variables<'a>, Vec<Variable>)> {
+    let roles = [&options.weights, &options.offset, &options.group, &options.fold_column];
+    let roles = roles.into_iter().flatten().chain(options.error.sd.iter().map(|pair| &pair.1));
+    let reserved = Vec::from_iter([response].into_iter().chain(roles.map(String::as_str)));
+    let forced = Vec::from_iter(options.forced());
+    let mut variables =
+        predictors_of(table, &options.predictors, &options.error, &reserved, &forced, notes)?;
+    let mut auxiliary = Vec::new();
+    for name in &options.auxiliary {
+        let variable = variables.find(name)?;
+        let mut predictors = options.predictors.only.iter().flatten().chain(options.forced());
+        let has_role = matches!(variable, Variable::Column(column) if variables.reserved.contains(&column))
+            || predictors.any(|other| variables.find(other) == Ok(variable));
+        if has_role || auxiliary.contains(&variable) {
+            return Err(Error::column(name, "has another role, so it cannot be auxiliary"));
+        }
+        auxiliary.push(variable);
+    }
+    variables.list.retain(|variable| !auxiliary.contains(variable));
+    Ok((variables, auxiliary))
+}
+
+/// Complete columns are tried first, so that they pay nothing for a search for blanks.
+fn encode<'a>(
+    variables: &Variables,
+    predictors: &[Predictor<'a>],
+    rows: &UsedRows,
+    options: &Options,
+    models_blanks: bool,
+    notes: &mut Vec<Note>,
+) -> Result<(Features, Design<'a>, Option<Observed<'a>>)> {
+    let mut if_complete = Vec::new();
+    if !options.needs_covariate_model() {
+        match Features::encode(variables, predictors, rows, &mut if_complete) {
+            Ok((features, design)) => {
+                notes.append(&mut if_complete);
+                return Ok((features, design, None));
+            }
+            Err(error) if !models_blanks => return Err(error),
+            _ => {}
+        }
+    }
+    let (features, design, observed) =
+        Features::encode_with_blanks(variables, predictors, rows, notes)?;
+    Ok((features, design, Some(observed)))
 }
 
 /// The predictors that the options ask for, less those that only identify rows.
@@ -199,34 +282,4 @@ fn suspects(variables: &Variables, features: &Features, design: &Design) -> Vec<
         variables,
         features.variables.iter().enumerate().filter(may_hold_codes).map(|own| *own.1),
     )
-}
-
-/// The rows whose weight is not zero. The others count for nothing, so they are not even read.
-fn weighted_rows(table: &Table, weights: Option<usize>, notes: &mut Vec<Note>) -> Result<UsedRows> {
-    let Some(column) = weights else { return Ok(UsedRows::all(table.rows())) };
-    let weights = table.numbers(column)?;
-    let rows = UsedRows::such_that(table.rows(), |row| weights[row] != 0.0);
-    match table.rows() - rows.len() {
-        _ if rows.len() == 0 => {
-            return Err(Error::column(&table.names()[column], "has a weight of zero in every row"));
-        }
-        0 => {}
-        rows => notes.push(Note::ZeroWeights { rows }),
-    }
-    Ok(rows)
-}
-
-fn complete_rows<'p>(
-    rows: UsedRows,
-    variables: &Variables,
-    predictors: impl Iterator<Item = &'p Predictor<'p>>,
-) -> Result<UsedRows> {
-    let table = variables.table;
-    let mut needed = Vec::from_iter(
-        variables.reserved.iter().map(|&j| (table.names()[j].as_str(), &table.columns()[j])),
-    );
-    for (variable, column) in predictors {
-        needed.push((variables.name(*variable), column));
-    }
-    rows.complete(needed[0], &needed[1..])
 }

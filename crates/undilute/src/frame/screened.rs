@@ -122,8 +122,13 @@ impl<'a> Screener<'a> {
     }
 
     /// A fold's screening sees every row but its own, including those with no response.
-    pub fn repeat_in_folds(self, used: &UsedRows, folds: &[Vec<usize>]) -> Result<Survivors> {
-        let complete = |column: &Column| used.blanks(column).is_empty();
+    pub fn repeat_in_folds(
+        self,
+        used: &UsedRows,
+        folds: &[Vec<usize>],
+        takes_blanks: bool,
+    ) -> Result<Survivors> {
+        let complete = |column: &Column| takes_blanks || used.blanks(column).is_empty();
         let without = |fold: &Vec<usize>| {
             let held_out: HashSet<usize> = fold.iter().map(|&row| used.indices[row]).collect();
             let rows = self.rows.iter().copied().filter(|row| !held_out.contains(row));

@@ -1,8 +1,8 @@
 //! Losses and scores that are corrected for additive measurement error.
 
-use optim::{Equations, Glm};
+use optim::{Coefficients, Equations, Glm};
 
-use super::corrected_refit::{CorrectedFit, DOUBTFUL};
+use super::corrected_refit::{self, DOUBTFUL};
 use super::held_out::HeldOut;
 use super::naive::Refitter;
 use super::{Estimates, Independent, Likelihood, SetDeviance, Solve, inference, separation, solve};
@@ -18,6 +18,7 @@ pub(super) const SUPPORT: Support = Support {
     features: &[
         Feature::MeasurementError,
         Feature::Weights,
+        Feature::WeightedScore,
         Feature::OtherPenalty,
         Feature::Lambda,
         Feature::Radius,
@@ -51,12 +52,17 @@ impl Likelihood for Corrected<'_> {
         )
     }
 
-    fn held_out_deviances(&self, fold: usize, paths: &[&[PathPoint]]) -> Result<Vec<Vec<f64>>> {
+    fn held_out_deviances(
+        &self,
+        training: &Training,
+        paths: &[&[PathPoint]],
+    ) -> Result<Vec<Vec<f64>>> {
         let frame = self.context.frame;
         let mut counted = vec![false; frame.rows.len()];
-        frame.folds[fold].iter().for_each(|&row| counted[row] = true);
+        frame.folds[training.fold()].iter().for_each(|&row| counted[row] = true);
         let error = self.noise.among(&counted);
-        Ok(HeldOut::new(self.context, fold, self.context.plan.loss, Some(&error)).deviances(paths))
+        Ok(HeldOut::new(self.context, training.fold(), self.context.plan.loss, Some(&error))
+            .deviances(paths))
     }
 
     fn deviance(&self, point: &PathPoint) -> Result<Option<f64>> {
@@ -67,13 +73,16 @@ impl Likelihood for Corrected<'_> {
         self.naive.refitted_deviance()
     }
 
-    fn refit(&self, set: &[usize], _: &PathPoint) -> Result<Estimates> {
+    fn refit(&self, set: &[usize], _: Option<&PathPoint>) -> Result<Estimates> {
         let context = self.context;
-        let (mut refitter, mut inseparable) = (Refitter::with_ridge(context), Vec::new());
+        let mut refitter = Refitter::with_ridge(context);
         let no_fit = || separation(context, &Equations::new(context.sample, set));
         let naive = refitter.fit(set).ok_or_else(|| no_fit().unwrap_or(Error::NoConvergence))?;
-        let fit = CorrectedFit::settle(context, &mut refitter, naive, &mut inseparable)?;
-        Ok(fit.into_estimates(inseparable))
+        corrected_refit::settle(context, &self.noise.whole, &mut refitter, naive)
+    }
+
+    fn naive(&self, set: &[usize]) -> Option<Coefficients> {
+        Some(self.naive.refit(set, None).ok()?.coefficients)
     }
 
     fn unpenalised(&self, columns: &[usize]) -> Result<Estimates> {

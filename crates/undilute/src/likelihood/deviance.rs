@@ -6,7 +6,7 @@ use optim::Equations;
 use crate::context::Context;
 
 /// Turns a mean loss into −2 times the log-likelihood, up to a constant.
-pub(crate) struct Deviance {
+pub(super) struct Deviance {
     rows: f64,
     least_loss: f64,
     /// For a family with a dispersion, the deviance below which a fit is perfect.
@@ -14,17 +14,20 @@ pub(crate) struct Deviance {
 }
 
 impl Deviance {
-    pub fn new(context: &Context, has_dispersion: bool) -> Self {
+    pub fn new(context: &Context) -> Self {
         let (loss, unit) = (context.plan.family.likelihood(), context.unit());
         Self {
             rows: effective_rows(context),
             least_loss: context.mean(context.sample.response().iter().map(|&y| loss.least(y))),
-            perfect: has_dispersion.then_some(1e-14 * unit * unit),
+            perfect: loss.has_dispersion().then_some(1e-14 * unit * unit),
         }
     }
 
     pub fn of(&self, mean_loss: f64) -> f64 {
-        let deviance = 2.0 * (mean_loss - self.least_loss);
+        self.of_mean_deviance(2.0 * (mean_loss - self.least_loss))
+    }
+
+    pub fn of_mean_deviance(&self, deviance: f64) -> f64 {
         self.rows * self.perfect.map_or(deviance, |perfect| deviance.max(perfect).ln())
     }
 }
@@ -33,7 +36,7 @@ impl Deviance {
 /// a column that is unrelated to the rest. Sampling weights give about Kish's effective size, and
 /// inverse variances about the number of rows.
 fn effective_rows(context: &Context) -> f64 {
-    let (sample, rows) = (context.sample, context.sample.size() as f64);
+    let (sample, rows) = (context.sample, context.frame.answered.len() as f64);
     if context.frame.weights.is_none() {
         return rows;
     }

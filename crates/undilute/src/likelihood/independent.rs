@@ -35,8 +35,7 @@ impl<'a> Independent<'a> {
     }
 
     fn deviance_of(&self, mean_loss: f64) -> f64 {
-        let has_dispersion = self.context.plan.family.likelihood().has_dispersion();
-        self.deviance.get_or_init(|| Deviance::new(self.context, has_dispersion)).of(mean_loss)
+        self.deviance.get_or_init(|| Deviance::new(self.context)).of(mean_loss)
     }
 }
 
@@ -50,8 +49,12 @@ impl Likelihood for Independent<'_> {
         }
     }
 
-    fn held_out_deviances(&self, fold: usize, paths: &[&[PathPoint]]) -> Result<Vec<Vec<f64>>> {
-        Ok(HeldOut::new(self.context, fold, self.loss, None).deviances(paths))
+    fn held_out_deviances(
+        &self,
+        training: &Training,
+        paths: &[&[PathPoint]],
+    ) -> Result<Vec<Vec<f64>>> {
+        Ok(HeldOut::new(self.context, training.fold(), self.loss, None).deviances(paths))
     }
 
     fn deviance(&self, point: &PathPoint) -> Result<Option<f64>> {
@@ -73,7 +76,7 @@ impl Likelihood for Independent<'_> {
         })
     }
 
-    fn refit(&self, set: &[usize], _: &PathPoint) -> Result<Estimates> {
+    fn refit(&self, set: &[usize], _: Option<&PathPoint>) -> Result<Estimates> {
         let equations = Equations::new(self.context.sample, set);
         match solve(self.context, &equations) {
             Err(Error::Separation { columns }) => {

@@ -43,8 +43,13 @@ impl Likelihood for Grouped<'_> {
         solve(&training.sample, &mut self.checked(objective)?, &weights)
     }
 
-    fn held_out_deviances(&self, fold: usize, paths: &[&[PathPoint]]) -> Result<Vec<Vec<f64>>> {
-        Ok(HeldOut::new(self.context, fold, self.context.plan.loss, None).deviances(paths))
+    fn held_out_deviances(
+        &self,
+        training: &Training,
+        paths: &[&[PathPoint]],
+    ) -> Result<Vec<Vec<f64>>> {
+        Ok(HeldOut::new(self.context, training.fold(), self.context.plan.loss, None)
+            .deviances(paths))
     }
 
     fn deviance(&self, point: &PathPoint) -> Result<Option<f64>> {
@@ -71,8 +76,8 @@ impl Likelihood for Grouped<'_> {
         Ok(self.estimates(point.coefficients.clone(), summary))
     }
 
-    fn refit(&self, set: &[usize], near: &PathPoint) -> Result<Estimates> {
-        let fit = self.fit(set, Some(&solved(near).nuisance))?;
+    fn refit(&self, set: &[usize], near: Option<&PathPoint>) -> Result<Estimates> {
+        let fit = self.fit(set, near.map(|near| &solved(near).nuisance[..]))?;
         Ok(self.estimates(fit.coefficients, fit.summary))
     }
 

@@ -3,24 +3,25 @@
 
 mod corrected;
 mod corrected_refit;
+mod covariates;
 mod deviance;
 mod held_out;
 mod independent;
 mod inference;
+mod integrated;
 mod mixed;
 mod naive;
+
+use std::sync::Arc;
 
 use optim::{Coefficients, Equations, NoRoot, Objective, PenaltyWeights, Root, Sample};
 
 use crate::context::{Context, Training};
 use crate::error::{Error, Result};
 use crate::note::Note;
-use crate::output::{Correction, Inference, PathPoint, RandomPart};
+use crate::output::{Correction, Inference, PathPoint, Posterior, RandomPart};
 use crate::spec::{Sampling, Support};
-pub(crate) use corrected_refit::CorrectedFit;
-pub(crate) use deviance::Deviance;
 pub(crate) use independent::Independent;
-pub(crate) use naive::{NaiveFit, Refitter, with, without};
 
 /// Receives the rows as the solver sees them, the smooth part of the problem, and the penalty's weights.
 pub(crate) type Solve<'s> =
@@ -34,8 +35,12 @@ pub(crate) trait Likelihood: Sync {
     /// Hands `solve` what a path on these rows minimises.
     fn with_objective(&self, training: &Training, factors: &[f64], solve: Solve) -> Result<()>;
 
-    /// Each path's mean deviance on the rows of a fold, at as many points as have one.
-    fn held_out_deviances(&self, fold: usize, paths: &[&[PathPoint]]) -> Result<Vec<Vec<f64>>>;
+    /// Each path's mean deviance on the rows last held out, at as many points as have one.
+    fn held_out_deviances(
+        &self,
+        training: &Training,
+        paths: &[&[PathPoint]],
+    ) -> Result<Vec<Vec<f64>>>;
 
     /// The deviance of a point as it is.
     fn deviance(&self, point: &PathPoint) -> Result<Option<f64>>;
@@ -49,7 +54,17 @@ pub(crate) trait Likelihood: Sync {
     }
 
     /// The estimates of a chosen set, without the penalty.
-    fn refit(&self, set: &[usize], near: &PathPoint) -> Result<Estimates>;
+    fn refit(&self, set: &[usize], near: Option<&PathPoint>) -> Result<Estimates>;
+
+    /// The unpenalised fit of a set with the error ignored, if there is any error.
+    fn naive(&self, _set: &[usize]) -> Option<Coefficients> {
+        None
+    }
+
+    /// The model of the predictors on all rows, if there is one.
+    fn calibrated(&self) -> Result<Option<Arc<latent::Calibrated<'_>>>> {
+        Ok(None)
+    }
 
     /// The estimates of columns that were not chosen from the data, with standard errors.
     fn unpenalised(&self, columns: &[usize]) -> Result<Estimates>;
@@ -76,22 +91,49 @@ pub(crate) struct Estimates {
     pub correction: Option<Correction>,
     pub inference: Option<Inference>,
     pub random: Option<RandomPart>,
+    pub posterior: Option<Posterior>,
+    /// The coefficients for new rows as noisy as these, if there are better ones than the naive.
+    pub for_noisy_rows: Option<Coefficients>,
+    /// The distribution of the columns that have a coefficient, if some had blanks.
+    pub imputation: Option<latent::Predictor>,
     pub notes: Vec<Note>,
 }
 
 impl Estimates {
     pub fn of(coefficients: Coefficients) -> Self {
-        Self { coefficients, correction: None, inference: None, random: None, notes: Vec::new() }
+        Self {
+            coefficients,
+            correction: None,
+            inference: None,
+            random: None,
+            posterior: None,
+            for_noisy_rows: None,
+            imputation: None,
+            notes: Vec::new(),
+        }
     }
 }
 
-/// The likelihood that the data call for.
-pub(crate) fn of<'a>(context: &'a Context) -> Result<Box<dyn Likelihood + 'a>> {
-    Ok(match (&context.frame.grouping, &context.noise) {
-        (Some(grouping), _) => Box::new(mixed::Grouped::new(context, grouping)?),
-        (None, Some(noise)) => Box::new(corrected::Corrected::new(context, noise)),
-        (None, None) => Box::new(Independent::new(context)),
-    })
+/// Runs `work` with the likelihood that the plan calls for.
+pub(crate) fn with<T>(
+    context: &Context,
+    work: impl FnOnce(&dyn Likelihood) -> Result<T>,
+) -> Result<T> {
+    let (frame, absent) = (context.frame, "the plan follows the frame");
+    match context.plan.sampling {
+        Sampling::Independent => work(&Independent::new(context)),
+        Sampling::Noisy => {
+            work(&corrected::Corrected::new(context, context.noise.as_ref().expect(absent)))
+        }
+        Sampling::Grouped => {
+            work(&mixed::Grouped::new(context, frame.grouping.as_ref().expect(absent))?)
+        }
+        Sampling::Latent => {
+            let readings =
+                covariates::Readings::new(context, frame.observed.as_ref().expect(absent))?;
+            work(&integrated::Integrated::new(context, &readings, &readings.covariates(true)?))
+        }
+    }
 }
 
 /// What a likelihood declares, unless it takes everything.
@@ -100,6 +142,7 @@ pub(crate) fn support(sampling: Sampling) -> Option<&'static Support> {
         Sampling::Independent => None,
         Sampling::Noisy => Some(&corrected::SUPPORT),
         Sampling::Grouped => Some(&mixed::SUPPORT),
+        Sampling::Latent => Some(&integrated::SUPPORT),
     }
 }
 

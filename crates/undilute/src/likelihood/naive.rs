@@ -10,22 +10,18 @@ use crate::context::Context;
 
 /// A fit of the likelihood that ignores any measurement error.
 #[derive(Clone)]
-pub(crate) struct NaiveFit {
+pub(super) struct NaiveFit {
     pub set: Vec<usize>,
     /// The standardised coefficients of the set, then the intercept.
     pub beta: Vec<f64>,
-    /// For each column of the set, its squared z value.
-    pub wald: Vec<f64>,
     /// The mean negative log-likelihood.
     pub loss: f64,
     /// The variance of an unrelated column's score, over what the likelihood says it is.
     pub dispersion: f64,
-    /// Each row's weight times the loss's slope, negated.
-    pub residual: Vec<f64>,
 }
 
 /// Fits one set after another, each from where the earlier ones ended.
-pub(crate) struct Refitter<'a> {
+pub(super) struct Refitter<'a> {
     context: &'a Context<'a>,
     ridge: f64,
     latest: HashMap<usize, f64>,
@@ -72,34 +68,11 @@ impl<'a> Refitter<'a> {
         };
         let dispersion =
             (variance / context.mean(rows.curvature)).max(1e-12 * context.unit().powi(2));
-        let residual = rows
-            .slope
-            .iter()
-            .zip(sample.weights())
-            .map(|(slope, weight)| -slope * weight)
-            .collect();
-        let wald = (0..set.len())
-            .map(|k| size * root.beta()[k].powi(2) / (dispersion * root.inverse_jacobian()[(k, k)]))
-            .collect();
         Some(NaiveFit {
             set: set.to_vec(),
-            wald,
-            residual,
             beta: root.beta().to_vec(),
             loss: context.mean(rows.value),
             dispersion,
         })
     }
-}
-
-/// A sorted set with one more column.
-pub(crate) fn with(set: &[usize], column: usize) -> Vec<usize> {
-    let mut larger = set.to_vec();
-    larger.insert(set.partition_point(|&other| other < column), column);
-    larger
-}
-
-/// A set with one column fewer.
-pub(crate) fn without(set: &[usize], column: usize) -> Vec<usize> {
-    set.iter().copied().filter(|&other| other != column).collect()
 }

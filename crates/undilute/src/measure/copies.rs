@@ -18,8 +18,8 @@ const BEYOND_CHANCE: f64 = 5.0;
 impl Noise {
     /// Each copy, with the column that it repeats.
     pub fn copies(&self, frame: &Frame, sample: &Sample) -> Vec<(usize, usize)> {
-        let share = |column: usize| 1.0 - reliability(&self.whole, sample, column);
-        let varying = (0..frame.features.names.len()).filter(|&j| sample.moments(j).sd > 0.0);
+        let share = |column: usize| 1.0 - reliability(frame, &self.whole, sample, column);
+        let varying = (0..frame.predictors).filter(|&j| sample.moments(j).sd > 0.0);
         let (noisy, exact): (Vec<usize>, Vec<usize>) = varying.partition(|&j| share(j) > 0.0);
         let work = noisy.len() as f64 * exact.len() as f64 * frame.rows.len() as f64;
         let mut copies = Vec::new();

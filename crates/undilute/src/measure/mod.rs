@@ -21,7 +21,8 @@ use replicates::{Block, Replicated};
 
 /// The error in the design's columns.
 pub(crate) struct Noise {
-    stated: ErrorCovariance,
+    /// The part that is not estimated from replicates.
+    pub stated: ErrorCovariance,
     /// The columns that took the error stated for all, though they look exact.
     perhaps_exact: Vec<usize>,
     blocks: Vec<Block>,
@@ -81,9 +82,19 @@ impl Noise {
 }
 
 /// The share of a column's variance that is signal; not positive if none is.
-pub(crate) fn reliability(error: &ErrorCovariance, sample: &Sample, column: usize) -> f64 {
+pub(crate) fn reliability(
+    frame: &Frame,
+    error: &ErrorCovariance,
+    sample: &Sample,
+    column: usize,
+) -> f64 {
     match error.mean_variance(column, sample.weights()) {
         0.0 => 1.0,
-        variance => 1.0 - variance / sample.moments(column).sd.powi(2),
+        variance => 1.0 - variance / observed_variance(frame, sample, column),
     }
+}
+
+/// A column's variance over the rows in which it is not blank.
+fn observed_variance(frame: &Frame, sample: &Sample, column: usize) -> f64 {
+    sample.moments(column).sd.powi(2) / frame.observed_share(column)
 }

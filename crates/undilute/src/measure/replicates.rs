@@ -15,6 +15,8 @@ use crate::terms::{Variable, mean_of_readings};
 const CROWDED: f64 = 0.1;
 /// Covariances of which shrinkage leaves less than this share are dropped.
 const NEGLIGIBLE: f64 = 0.05;
+/// The most columns among which the model of blank predictors is sure to have a full covariance.
+const NARROW: usize = 100;
 /// With fewer degrees of freedom than this, a variance may well be three times its estimate.
 const LEAST_FREEDOM: u32 = 10;
 
@@ -59,6 +61,13 @@ impl Replicated<'_> {
     }
 }
 
+/// Gives the rows that have no reading, and so no finite value, the mean of the others.
+fn fill_blanks(values: &mut [f64]) {
+    let read = values.iter().filter(|value| value.is_finite());
+    let mean = read.clone().sum::<f64>() / read.count() as f64;
+    values.iter_mut().filter(|value| !value.is_finite()).for_each(|value| *value = mean);
+}
+
 /// The rows with more than one reading, and the degrees of freedom that those give.
 fn repeats(pattern: &[u64]) -> (usize, u32) {
     let extra = pattern.iter().map(|bits| bits.count_ones().saturating_sub(1));
@@ -68,6 +77,9 @@ fn repeats(pattern: &[u64]) -> (usize, u32) {
 /// What a row adds to the expectation of `Σ deviation·deviation` for two columns, in units of
 /// their covariance: one less than its number of readings if both have the same occasions.
 fn freedom(a: u64, b: u64) -> f64 {
+    if a & b == 0 {
+        return 0.0;
+    }
     let [a, b, shared] = [a, b, a & b].map(|bits| f64::from(bits.count_ones()));
     shared * (1.0 - 1.0 / a - 1.0 / b + shared / (a * b))
 }
@@ -102,7 +114,7 @@ impl Block {
                 None => Ok(vec![f64::NAN; rows].into()),
             };
             let readings: Vec<_> = group.occasions.iter().map(read).collect::<Result<_>>()?;
-            let means = mean_of_readings(&readings);
+            let mut means = mean_of_readings(&readings);
             let bits = |row: usize| {
                 readings.iter().rev().fold(0, |bits, r| bits << 1 | u64::from(!r[row].is_nan()))
             };
@@ -125,7 +137,11 @@ impl Block {
                 |(value, mean): (&f64, &f64)| if value.is_nan() { 0.0 } else { value - mean };
             let mut deviations: Vec<_> =
                 readings.iter().map(|r| r.iter().zip(&means).map(deviation).collect()).collect();
-            let drift = remove_drift(&mut deviations, &pattern, &counted);
+            let is_read = Vec::from_iter(
+                pattern.iter().zip(&counted).map(|(&bits, &counted)| counted && bits != 0),
+            );
+            let drift = remove_drift(&mut deviations, &pattern, &is_read);
+            fill_blanks(&mut means);
             let pattern = *known.entry(pattern).or_insert_with_key(|pattern| {
                 patterns.push(pattern.clone());
                 patterns.len() - 1
@@ -134,7 +150,14 @@ impl Block {
         }
         let features = groups.iter().map(|group| group.0).collect();
         let mut block = Self { features, members, patterns, cross_scale: Vec::new(), counted };
-        let kept = if groups.len() > 1 { block.share_kept() } else { 0.0 };
+        // The model of blank predictors takes correlated errors only among few columns.
+        let (columns, noisy) = (frame.features.names.len(), groups.len());
+        let is_narrow = columns <= NARROW && noisy <= NARROW / 5 && rows >= 10 * columns;
+        let kept = if noisy > 1 && (is_narrow || frame.observed.is_none()) {
+            block.share_kept()
+        } else {
+            0.0
+        };
         if kept > NEGLIGIBLE {
             block.cross_scale = (0..rows).map(|row| kept * block.shared_share(row)).collect();
         }
@@ -151,8 +174,12 @@ impl Block {
     /// of columns. It is exact for two columns, and wherever a row's blanks fall on whole occasions.
     fn shared_share(&self, row: usize) -> f64 {
         let (mut by_occasion, mut own) = (vec![0.0; self.members[0].deviations.len()], 0.0);
-        for member in &self.members {
-            let bits = self.patterns[member.pattern][row];
+        let read = self
+            .members
+            .iter()
+            .map(|member| self.patterns[member.pattern][row])
+            .filter(|bits| *bits != 0);
+        for bits in read.clone() {
             let share = 1.0 / f64::from(bits.count_ones());
             let present = by_occasion
                 .iter_mut()
@@ -161,7 +188,7 @@ impl Block {
             present.for_each(|(_, total)| *total += share);
             own += share;
         }
-        let columns = self.members.len() as f64;
+        let columns = read.count().max(2) as f64;
         (by_occasion.iter().map(|total| total * total).sum::<f64>() - own)
             / (columns * (columns - 1.0))
     }
@@ -217,7 +244,11 @@ impl Block {
     }
 
     fn reading_shares(&self, pattern: usize) -> Vec<f64> {
-        self.patterns[pattern].iter().map(|bits| 1.0 / f64::from(bits.count_ones())).collect()
+        let mut shares = Vec::from_iter(
+            self.patterns[pattern].iter().map(|bits| 1.0 / f64::from(bits.count_ones())),
+        );
+        fill_blanks(&mut shares);
+        shares
     }
 
     /// Adds this block's estimate to `covariance`, from the counted rows if each column has
@@ -324,7 +355,7 @@ impl Block {
     /// For each row with two readings of a member, the distance between its first two.
     pub fn gaps(&self, member: &Member) -> Vec<(usize, f64)> {
         let gap = |(row, &bits): (usize, &u64)| {
-            let later = bits & (bits - 1);
+            let later = bits & bits.wrapping_sub(1);
             let reading = |bits: u64| member.deviations[bits.trailing_zeros() as usize][row];
             (later != 0).then(|| (row, (reading(bits) - reading(later)).abs()))
         };

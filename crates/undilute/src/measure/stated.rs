@@ -2,6 +2,7 @@
 
 use optim::{ErrorCovariance, InputError, RowScale, Sample};
 
+use super::observed_variance;
 use crate::error::{Error, Result};
 use crate::frame::{Frame, words};
 use crate::spec::{MeasurementError, StatedCovariance};
@@ -15,7 +16,7 @@ pub(super) fn covariance(
     error: &MeasurementError,
 ) -> Result<(ErrorCovariance, Vec<usize>)> {
     let features = &frame.features;
-    let observed = |feature: usize| sample.moments(feature).sd.powi(2);
+    let observed = |feature: usize| observed_variance(frame, sample, feature);
     let from_reliability = |feature: usize, share: f64| (1.0 - share) * observed(feature);
 
     let mut stated = vec![None; features.names.len()];
@@ -38,6 +39,13 @@ pub(super) fn covariance(
     for name in error.error_free.iter().filter(|name| !is_text(frame, name) && !has_role(name)) {
         state(name, &|_| 0.0)?;
     }
+    for name in
+        error.sd.iter().map(|pair| &pair.0).chain(
+            error.misclassified.iter().map(|pair| &pair.0).filter(|name| !is_text(frame, name)),
+        )
+    {
+        state(name, &|_| 0.0)?;
+    }
     let mut covariance = ErrorCovariance::scalar(features.names.len(), 0.0)?;
     if let Some(matrix) = &error.covariance {
         for (name, variance) in matrix.names.iter().zip(diagonal(matrix)?) {
@@ -54,7 +62,11 @@ pub(super) fn covariance(
                 .all
                 .or(error.reliability.all.map(|share| from_reliability(feature, share)));
             let plain = matches!(features.variables[feature], Variable::Column(_));
-            variance.filter(|_| plain && has_three_values(sample, feature))
+            variance.filter(|_| {
+                plain
+                    && feature < frame.predictors
+                    && has_three_values(frame.values(sample.design(), feature))
+            })
         };
         let variance = stated.or_else(general).unwrap_or(0.0);
         unnamed.extend((stated.is_none() && variance > 0.0).then_some(feature));
@@ -68,13 +80,37 @@ pub(super) fn covariance(
         }
         covariance.set_variance(feature, variance, RowScale::ONE);
     }
+    for (name, sd) in &error.sd {
+        let Some(feature) = numeric_feature(frame, name)? else { continue };
+        let scale = covariance.add_row_scale(row_variances(frame, feature, sd)?);
+        covariance.set_variance(feature, 1.0, scale);
+        let (error, variance) =
+            (covariance.mean_variance(feature, sample.weights()), observed(feature));
+        if error >= variance {
+            return Err(Error::ErrorExceedsVariance { column: name.clone(), error, variance });
+        }
+    }
     Ok((covariance, perhaps_exact(frame, sample, unnamed)))
+}
+
+/// The squares of a column of standard errors. Where the predictor is blank, their mean stands in.
+fn row_variances(frame: &Frame, feature: usize, sd: &str) -> Result<Vec<f64>> {
+    let values =
+        frame.rows.select(frame.variables.table.numbers(frame.variables.lookup.find(sd)?)?);
+    let is_read =
+        |row: usize| frame.observed.as_ref().is_none_or(|own| !own.columns[feature][row].is_nan());
+    let read = || (0..values.len()).filter(|&row| is_read(row));
+    if let Some(row) = read().find(|&row| !(values[row].is_finite() && values[row] >= 0.0)) {
+        let rule = "a standard error: finite, and zero or more";
+        return Err(Error::value(sd, frame.rows.indices[row], values[row], rule));
+    }
+    let mean = read().map(|row| values[row].powi(2)).sum::<f64>() / read().count() as f64;
+    Ok((0..values.len()).map(|row| if is_read(row) { values[row].powi(2) } else { mean }).collect())
 }
 
 /// Ages and dates, and any whole numbers among measurements that are not.
 fn perhaps_exact(frame: &Frame, sample: &Sample, mut columns: Vec<usize>) -> Vec<usize> {
-    let design = sample.design();
-    let is_whole = |j: usize| (0..design.rows()).all(|row| design.get(row, j).fract() == 0.0);
+    let is_whole = |j: usize| frame.values(sample.design(), j).all(|value| value.fract() == 0.0);
     let some_are_not = !columns.iter().all(|&column| is_whole(column));
     columns.retain(|&column| {
         let name = &frame.features.names[column];
@@ -110,8 +146,7 @@ fn numeric_feature(frame: &Frame, name: &str) -> Result<Option<usize>> {
     }
 }
 
-fn has_three_values(sample: &Sample, feature: usize) -> bool {
-    let mut values = (0..sample.design().rows()).map(|row| sample.design().get(row, feature));
+fn has_three_values(mut values: impl Iterator<Item = f64>) -> bool {
     let first = values.next();
     let second = values.find(|&value| Some(value) != first);
     values.any(|value| Some(value) != first && Some(value) != second)

@@ -21,6 +21,7 @@ pub(super) const SUPPORT: Support = Support {
     features: &[
         Feature::Group,
         Feature::Weights,
+        Feature::WeightedScore,
         Feature::Lars,
         Feature::Lambda,
         Feature::Radius,
@@ -138,7 +139,7 @@ pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result
     let adaptive = Some(Adaptive {
         initial: kinds[variants[best].initial],
         gamma: variants[best].gamma,
-        penalty_factors: variants[best].recipe.factors.to_vec(),
+        penalty_factors: variants[best].recipe.factors[..context.frame.predictors].to_vec(),
         cv_grid: variants
             .iter()
             .zip(&traces)

@@ -7,7 +7,7 @@ use crate::context::{Context, is_optional};
 use crate::error::Result;
 use crate::likelihood::{Independent, Likelihood};
 use crate::output::PathPoint;
-use crate::path::{Grid, Recipe, Trace};
+use crate::path::{Grid, Recipe};
 use crate::spec::{Families, Feature, Penalty, Start, Support, Tune};
 use crate::tune::{by_cv, cross_validate_one, trace_and_choose};
 
@@ -17,6 +17,7 @@ pub(super) const SUPPORT: Support = Support {
     features: &[
         Feature::MeasurementError,
         Feature::Weights,
+        Feature::WeightedScore,
         Feature::OtherPenalty,
         Feature::Lambda,
         Feature::Radius,
@@ -40,7 +41,7 @@ pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result
 }
 
 /// The planned path, in balls whose scale comes from `lasso` unless they are given.
-pub(super) fn recipe<'a>(
+fn recipe<'a>(
     context: &'a Context,
     likelihood: &'a dyn Likelihood,
     lasso: Option<&'a NaiveLasso>,
@@ -55,35 +56,33 @@ pub(super) fn recipe<'a>(
         _ if options.is_ridge() => planned.grid.clone(),
         _ => Grid::planned(context, 2.0 * lasso.norm),
     };
-    let start =
-        (options.start == Start::Lasso).then(|| &lasso.trace.points[lasso.best].coefficients);
+    let start = (options.start == Start::Lasso).then(|| &lasso.best);
     Recipe { grid, start, ..planned }
 }
 
-/// The cross-validated lasso that ignores the error.
-pub(super) struct NaiveLasso {
-    pub trace: Trace,
-    best: usize,
-    /// The ℓ1 norm of its best point.
+/// The best point of the cross-validated lasso that ignores the error.
+struct NaiveLasso {
+    best: Coefficients,
+    /// The ℓ1 norm of that point.
     norm: f64,
 }
 
 impl NaiveLasso {
-    pub fn new(context: &Context) -> Result<Self> {
+    fn new(context: &Context) -> Result<Self> {
         let (whole, sample) = (context.whole(), context.sample);
         let trace = cross_validate_one(
             &whole,
             &Recipe::lasso(context, &Independent::ignoring_error(context)),
         )?;
-        let best = by_cv(&trace.points, false, Tune::CvMin)?;
+        let best = trace.points[by_cv(&trace.points, false, Tune::CvMin)?].coefficients.clone();
         let weights = context.penalty_weights(&whole, &context.factors)?;
-        let (columns, beta) = sample.rescale(&trace.points[best].coefficients);
+        let (columns, beta) = sample.rescale(&best);
         // On noise that lasso is empty, so the scale has a floor of a few standard errors.
         let penalised =
             (0..context.factors.len()).map(|j| weights.l1_weight(j)).filter(|w| is_optional(*w));
         let least_weight = penalised.reduce(f64::min).unwrap_or(1.0);
         let floor = 5.0 * context.unit() * least_weight / (sample.size() as f64).sqrt();
-        Ok(Self { norm: weights.norm(&columns, &beta).max(floor), trace, best })
+        Ok(Self { norm: weights.norm(&columns, &beta).max(floor), best })
     }
 }
 

@@ -3,7 +3,7 @@
 mod adaptive;
 mod corrected_path;
 mod penalised;
-mod search;
+mod posterior;
 mod unpenalised;
 
 use optim::Stop;
@@ -14,8 +14,8 @@ use crate::likelihood::{self, Estimates, Likelihood};
 use crate::note::Note;
 use crate::output::{Adaptive, PathPoint};
 use crate::path::{LARS_SUPPORT, Recipe, Trace};
-use crate::select::stepwise;
-use crate::spec::{Family, Method, Options, Solver, Support};
+use crate::spec::{Family, Method, Missing, Options, Sampling, Solver, Support};
+use crate::stepwise::stepwise;
 pub use adaptive::adaptive_weights;
 
 /// What a method found.
@@ -48,20 +48,32 @@ fn declared(method: Method) -> (&'static Support, Estimator) {
         Method::Penalised => (&penalised::SUPPORT, penalised::estimate),
         Method::Adaptive => (&adaptive::SUPPORT, adaptive::estimate),
         Method::CorrectedPath => (&corrected_path::SUPPORT, corrected_path::estimate),
-        Method::Search => (&search::SUPPORT, search::estimate),
+        Method::Posterior => (&posterior::SUPPORT, posterior::estimate),
     }
 }
 
 /// Refuses whatever the solver, the likelihood or the method does not declare that it takes.
 pub(crate) fn check_support(options: &Options, family: Option<&Family>) -> Result<()> {
-    let solver = (options.solver == Solver::Lars).then_some(&LARS_SUPPORT);
-    let parts =
-        [solver, likelihood::support(options.sampling()), Some(declared(options.method()).0)];
+    let (solver, method) =
+        ((options.solver == Solver::Lars).then_some(&LARS_SUPPORT), options.method());
+    let is_latent = options.needs_covariate_model() || options.missing == Some(Missing::Model);
+    let of_blanks = likelihood::support(Sampling::Latent).filter(|_| is_latent);
+    // The posterior calibrates noisy columns itself, and needs no corrected loss.
+    let sampling = match (options.sampling(), method) {
+        (Sampling::Noisy, Method::Posterior) => Sampling::Independent,
+        (sampling, _) => sampling,
+    };
+    let parts = [solver, of_blanks, likelihood::support(sampling), Some(declared(method).0)];
     parts.into_iter().flatten().try_for_each(|support| support.check(options, family))
 }
 
+/// Whether blanks among the predictors are to be modelled, and can be.
+pub(crate) fn models_blanks(options: &Options) -> bool {
+    let can = |support: &Support| support.check(options, None).is_ok();
+    options.keeps_blanks() && likelihood::support(Sampling::Latent).is_some_and(can)
+}
+
 pub(crate) fn estimate(context: &Context) -> Result<Outcome> {
-    let likelihood = likelihood::of(context)?;
     // With every predictor forced in there is no path to trace, and intervals are valid.
     let has_choice = context.factors.iter().any(|factor| is_optional(*factor));
     let method = if has_choice || !context.plan.grid.is_empty() {
@@ -69,9 +81,11 @@ pub(crate) fn estimate(context: &Context) -> Result<Outcome> {
     } else {
         Method::Unpenalised
     };
-    declared(method).1(context, &*likelihood).or_else(|error| match error {
-        Error::Stopped(_) | Error::NoConvergence => likelihood.diagnose().and(Err(error)),
-        _ => Err(error),
+    likelihood::with(context, |likelihood| {
+        declared(method).1(context, likelihood).or_else(|error| match error {
+            Error::Stopped(_) | Error::NoConvergence => likelihood.diagnose().and(Err(error)),
+            _ => Err(error),
+        })
     })
 }
 
@@ -82,7 +96,7 @@ fn conclude(recipe: &Recipe, trace: Trace, chosen: usize) -> Result<Outcome> {
         let by_criterion = context.plan.tune.is_criterion();
         let set =
             if by_criterion { stepwise(context, *likelihood, point)? } else { point.support() };
-        likelihood.refit(&set, point)?
+        likelihood.refit(&set, Some(point))?
     } else {
         likelihood.at_point(point)?
     };

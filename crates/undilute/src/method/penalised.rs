@@ -12,8 +12,10 @@ pub(super) const SUPPORT: Support = Support {
     name: "a penalised path",
     families: Families::All,
     features: &[
+        Feature::MeasurementError,
         Feature::Group,
         Feature::Weights,
+        Feature::WeightedScore,
         Feature::Lars,
         Feature::OtherPenalty,
         Feature::Lambda,

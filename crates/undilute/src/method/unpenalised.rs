@@ -10,7 +10,12 @@ use crate::spec::{Families, Feature, Support};
 pub(super) const SUPPORT: Support = Support {
     name: "penalty none",
     families: Families::All,
-    features: &[Feature::MeasurementError, Feature::Group, Feature::Weights],
+    features: &[
+        Feature::MeasurementError,
+        Feature::Group,
+        Feature::Weights,
+        Feature::WeightedScore,
+    ],
     instead: "use --penalty lasso for a path",
 };
 

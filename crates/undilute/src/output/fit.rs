@@ -51,7 +51,8 @@ impl PathPoint {
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Correction {
-    /// The same columns with the same shrinkage, fitted as if they were exact, if that has a solution.
+    /// The same columns fitted as if they were exact, if that has a solution. A corrected path or
+    /// its refit gives them its own shrinkage.
     pub naive: Option<Coefficients>,
     /// For each noisy column, the share of its variance that is signal.
     pub reliability: Vec<(usize, f64)>,
@@ -63,9 +64,8 @@ pub struct Correction {
     pub shrinkage: Option<f64>,
     /// For each column whose error is estimated, the number of rows with more than one reading.
     pub repeated_rows: Vec<(usize, usize)>,
-    /// The nearest candidates that were left out, each with its corrected score as a share of
-    /// the score that it needed.
-    pub runners_up: Vec<(usize, f64)>,
+    /// The predictors that were taken as misclassified.
+    pub misclassified: Vec<String>,
     /// Columns that the error leaves with too little signal to tell apart.
     pub unseparated: Vec<usize>,
 }
@@ -85,6 +85,38 @@ pub struct Inference {
     pub log_likelihood: Option<f64>,
     /// How error attenuates least squares, for a Gaussian response with measurement error.
     pub dilution: Option<Dilution>,
+}
+
+/// How sure a selection is. Columns are positions in [`Fit::names`].
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Posterior {
+    /// Each column's probability of having an effect, where that is at least 0.01.
+    pub inclusion: Vec<(usize, f64)>,
+    /// The 95% credible interval of each chosen or forced column.
+    pub intervals: Vec<(usize, [f64; 2])>,
+    /// That of the intercept, if there is one.
+    pub intercept_interval: Option<[f64; 2]>,
+    /// The standard deviation of the true values of each of those columns.
+    pub standard_deviations: Vec<(usize, f64)>,
+    /// The columns that were forced in.
+    pub forced: Vec<usize>,
+    /// Disjoint sets that each hold an effect.
+    pub credible_sets: Vec<CredibleSet>,
+    /// How many of the chosen columns are expected to have no effect.
+    pub expected_false_picks: f64,
+    /// The largest Monte Carlo standard error of a probability.
+    pub monte_carlo_error: f64,
+}
+
+/// Correlated columns of which at least one has an effect.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct CredibleSet<Column = usize> {
+    /// The columns, from the likeliest down.
+    pub columns: Vec<Column>,
+    /// The probability of that: at least 0.95.
+    pub probability: f64,
 }
 
 /// The cross-validated errors of one initial fit and exponent.
@@ -142,11 +174,17 @@ pub struct Fit {
     pub rows_used: usize,
     /// The rows left out for a missing value.
     pub dropped: Dropped,
+    /// The rows that have no response, and informed only the model of the predictors.
+    pub external_rows: usize,
+    /// Each predictor whose blanks were modelled, with the share of rows in which it is blank.
+    pub blanks: Vec<(String, f64)>,
+    /// The columns that informed that model, and have no effect of their own.
+    pub auxiliary: Vec<String>,
     /// The transform of each predictor that has one.
     pub transforms: Vec<(usize, Transform)>,
     /// Present for a binomial response.
     pub classes: Option<Classes>,
-    /// The penalty.
+    /// The penalty; `None` for the posterior too.
     pub penalty: Penalty,
     /// How the model was chosen.
     pub tune: Tune,
@@ -162,6 +200,8 @@ pub struct Fit {
     pub correction: Option<Correction>,
     /// Present without a penalty or screening.
     pub inference: Option<Inference>,
+    /// Present for a selection by posterior probability.
+    pub posterior: Option<Posterior>,
     /// Present for the adaptive lasso.
     pub adaptive: Option<Adaptive>,
     /// Present for a mixed model.

@@ -5,7 +5,8 @@ mod model;
 pub mod summary;
 
 pub use fit::{
-    Adaptive, AdaptiveCurve, Correction, Estimate, Fit, Inference, PathPoint, RandomPart,
+    Adaptive, AdaptiveCurve, Correction, CredibleSet, Estimate, Fit, Inference, PathPoint,
+    Posterior, RandomPart,
 };
 pub(crate) use model::Encoder;
 pub use model::{Model, NewRows};

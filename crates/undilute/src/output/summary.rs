@@ -8,7 +8,10 @@ use std::borrow::Cow;
 use optim::Coefficients;
 use serde::{Serialize, Serializer};
 
-use super::{Adaptive, AdaptiveCurve, Correction, Fit, Inference, PathPoint, RandomPart};
+use super::{
+    Adaptive, AdaptiveCurve, Correction, CredibleSet, Fit, Inference, PathPoint, Posterior,
+    RandomPart,
+};
 use crate::frame::Classes;
 use crate::note::Note;
 use crate::spec::{Initial, Penalty, Tune};
@@ -72,6 +75,10 @@ pub struct Summary<'a> {
     pub refit: bool,
     pub rows_used: usize,
     pub rows_dropped: usize,
+    pub external_rows: usize,
+    #[serde(serialize_with = "as_map")]
+    pub blanks: &'a [(String, f64)],
+    pub auxiliary: &'a [String],
     /// The predictors' names, to which positions refer.
     #[serde(skip)]
     pub names: &'a [String],
@@ -91,6 +98,8 @@ pub struct Summary<'a> {
     pub correction: Option<CorrectionSummary<'a>>,
     #[serde(flatten)]
     pub inference: Option<InferenceSummary<'a>>,
+    #[serde(flatten)]
+    pub posterior: Option<PosteriorSummary<'a>>,
     #[serde(flatten)]
     pub adaptive: Option<AdaptiveSummary<'a>>,
     #[serde(flatten)]
@@ -112,7 +121,7 @@ pub struct CorrectionSummary<'a> {
     pub correlated_errors: Vec<Vec<&'a str>>,
     pub ridge: Option<f64>,
     pub shrinkage: Option<f64>,
-    pub runners_up: Named<'a, f64>,
+    pub misclassified: &'a [String],
     pub unseparated: Vec<&'a str>,
 }
 
@@ -128,6 +137,21 @@ pub struct InferenceSummary<'a> {
     pub sandwich: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attenuation: Option<Attenuation<'a>>,
+}
+
+/// A [`Posterior`] by name.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are those of `Posterior`")]
+pub struct PosteriorSummary<'a> {
+    pub inclusion: Named<'a, f64>,
+    pub intervals: Named<'a, [f64; 2]>,
+    pub intercept_interval: Option<[f64; 2]>,
+    pub standard_deviations: Named<'a, f64>,
+    pub forced: Vec<&'a str>,
+    pub credible_sets: Vec<CredibleSet<&'a str>>,
+    pub expected_false_picks: f64,
+    pub monte_carlo_error: f64,
 }
 
 /// A [`Dilution`](crate::Dilution) by name.
@@ -207,6 +231,15 @@ impl Summary<'_> {
     pub fn label(&self, column: usize) -> String {
         label(self.names, self.transforms.entries(), column)
     }
+
+    /// The 95% interval of a column's coefficient, or of the intercept, whichever method gave it.
+    pub fn interval(&self, column: Option<usize>) -> Option<[f64; 2]> {
+        let (intercept, terms) = match (&self.posterior, &self.inference) {
+            (Some(own), _) => (own.intercept_interval, &own.intervals),
+            (None, own) => (own.as_ref()?.intercept_interval, own.as_ref()?.intervals.as_ref()?),
+        };
+        column.map_or(intercept, |column| terms.get(column).copied())
+    }
 }
 
 pub(super) fn label(names: &[String], transforms: &[(usize, Transform)], column: usize) -> String {
@@ -233,6 +266,10 @@ impl Fit {
             coefficients,
             rows_used,
             dropped,
+            external_rows,
+            blanks,
+            auxiliary,
+            posterior,
             transforms,
             classes,
             penalty,
@@ -267,6 +304,10 @@ impl Fit {
             refit: *refitted,
             rows_used: *rows_used,
             rows_dropped: dropped.rows,
+            external_rows: *external_rows,
+            blanks,
+            auxiliary,
+            posterior: posterior.as_ref().map(|part| part.summary(names)),
             names,
             transforms: Named::new(names, transforms),
             intercept: coefficients.intercept,
@@ -297,7 +338,7 @@ impl Correction {
             ridge,
             shrinkage,
             repeated_rows,
-            runners_up,
+            misclassified,
             unseparated,
         } = self;
         CorrectionSummary {
@@ -308,7 +349,7 @@ impl Correction {
             correlated_errors: correlated.iter().map(|set| listed(names, set)).collect(),
             ridge: *ridge,
             shrinkage: *shrinkage,
-            runners_up: Named::new(names, runners_up),
+            misclassified,
             unseparated: listed(names, unseparated),
         }
     }
@@ -337,6 +378,35 @@ impl Inference {
                 columns: listed(names, &own.columns),
                 matrix: &own.attenuation,
             }),
+        }
+    }
+}
+
+impl Posterior {
+    fn summary<'a>(&'a self, names: &'a [String]) -> PosteriorSummary<'a> {
+        let Self {
+            inclusion,
+            intervals,
+            intercept_interval,
+            standard_deviations,
+            forced,
+            credible_sets,
+            expected_false_picks,
+            monte_carlo_error,
+        } = self;
+        let set = |set: &CredibleSet| CredibleSet {
+            columns: listed(names, &set.columns),
+            probability: set.probability,
+        };
+        PosteriorSummary {
+            inclusion: Named::new(names, inclusion),
+            intervals: Named::new(names, intervals),
+            intercept_interval: *intercept_interval,
+            standard_deviations: Named::new(names, standard_deviations),
+            forced: listed(names, forced),
+            credible_sets: credible_sets.iter().map(set).collect(),
+            expected_false_picks: *expected_false_picks,
+            monte_carlo_error: *monte_carlo_error,
         }
     }
 }
@@ -395,6 +465,10 @@ impl PathPoint {
             criterion: *criterion,
         }
     }
+}
+
+fn as_map<S: Serializer>(pairs: &[(String, f64)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().map(|(name, value)| (name, value)))
 }
 
 fn terms<'a>(names: &'a [String], coefficients: &'a Coefficients) -> Named<'a, f64> {

@@ -1,8 +1,8 @@
 //! A setter for each option.
 
 use super::{
-    BinomialLoss, Family, Initial, MeasurementError, Monitor, Options, Penalty, Predictors, Solver,
-    Start, Tune,
+    BinomialLoss, Family, Initial, MeasurementError, Missing, Monitor, Options, Penalty,
+    Predictors, Solver, Start, Tune,
 };
 
 /// Defines a setter for each field, and fails to compile if one has none.
@@ -26,6 +26,8 @@ setters! {
     weights: &str => name,
     offset: &str => name,
     drop_incomplete: bool => same,
+    missing: Missing => Some,
+    auxiliary: impl IntoIterator<Item: Into<String>> => names,
     family: Family => Some,
     event: &str => name,
     loss: BinomialLoss => Some,

@@ -1,6 +1,6 @@
 //! Options that are out of range, lack the option that they qualify, or contradict each other.
 
-use super::{BinomialLoss, Options, Penalty, Start, Tune};
+use super::{BinomialLoss, Missing, Options, Penalty, Start, Tune};
 use crate::error::{Error, Result, require};
 
 /// The most points that a given grid may have.
@@ -35,6 +35,13 @@ fn check_values(options: &Options) -> Result<()> {
     }
     for share in error.reliability.values() {
         require("a reliability", "above 0 and at most 1", share, share > 0.0 && share <= 1.0)?;
+    }
+    for &(_, [sensitivity, specificity]) in &error.misclassified {
+        for (name, rate) in [("a sensitivity", sensitivity), ("a specificity", specificity)] {
+            require(name, "above 0 and at most 1", rate, rate > 0.0 && rate <= 1.0)?;
+        }
+        let sum = sensitivity + specificity;
+        require("the sum of a sensitivity and its specificity", "above 1", sum, sum > 1.0)?;
     }
     if let Some(folds) = options.folds {
         require("folds", "at least 2", folds as f64, folds >= 2)?;
@@ -102,6 +109,19 @@ fn check_contradictions(options: &Options) -> Result<()> {
     conflict(options.folds.is_some() && options.fold_column.is_some(), "folds", "a fold column")?;
     conflict(tune == Tune::Pivot && !lambda.is_empty(), &this_tune, "lambda")?;
     conflict(tune == Tune::Pivot && radius.len() > 1, &this_tune, "several radii")?;
+    conflict(tune == Tune::Posterior && options.refit.is_some(), &this_tune, "a choice of refit")?;
+    let has_groups = !error.replicates.is_empty() || !error.replicate_suffixes.is_empty();
+    conflict(
+        error.replicates_by.is_some() && has_groups,
+        "replicates in rows",
+        "replicates in columns",
+    )?;
+    let drops = options.missing == Some(Missing::Drop);
+    conflict(
+        drops && !options.auxiliary.is_empty(),
+        "dropping incomplete rows",
+        "auxiliary columns",
+    )?;
     let keeps_all = "an alpha of 0, which keeps every column";
     conflict(tune.is_criterion() && options.is_ridge(), &this_tune, keeps_all)?;
     conflict(

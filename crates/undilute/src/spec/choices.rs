@@ -76,8 +76,20 @@ choices! {
         Elbow,
         /// The λ that noise alone is unlikely to exceed.
         Pivot,
+        /// No path: the spike-and-slab posterior, with probabilities and intervals.
+        Posterior,
         /// No choice: the last point of the grid.
         None,
+    }
+
+    /// What is done with rows that have a blank among the predictors.
+    pub enum Missing {
+        /// As `Model`, unless the method cannot; then as `Drop`.
+        Auto,
+        /// They are kept, and the blanks are integrated out, as missing at random.
+        Model,
+        /// They are left out, as are rows with any other blank.
+        Drop,
     }
 
     /// What screening ranks columns by. Every score is a squared correlation.
@@ -143,6 +155,7 @@ impl Tune {
             Self::Ebic => ("the extended BIC", Evidence::Likelihood),
             Self::Elbow => ("the elbow", Evidence::Path),
             Self::Pivot => ("the pivot", Evidence::Path),
+            Self::Posterior => ("posterior probability", Evidence::Posterior),
             Self::None => ("the last point of the grid", Evidence::Path),
         }
     }
@@ -154,6 +167,7 @@ enum Evidence {
     HeldOutRows,
     Likelihood,
     Path,
+    Posterior,
 }
 
 impl Statistic {

@@ -10,7 +10,9 @@ mod plan;
 mod support;
 
 pub(crate) use checks::check;
-pub use choices::{BinomialLoss, Impute, Initial, Penalty, Solver, Start, Statistic, Tune};
+pub use choices::{
+    BinomialLoss, Impute, Initial, Missing, Penalty, Solver, Start, Statistic, Tune,
+};
 pub use family::Family;
 pub(crate) use family::{Information, Responses};
 pub(crate) use monitor::Tally;

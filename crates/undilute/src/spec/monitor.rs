@@ -56,6 +56,13 @@ impl Tally {
         self.total.fetch_add(steps, Relaxed);
     }
 
+    /// Sets both counts, for work that keeps its own.
+    pub fn reach(&self, done: usize, total: usize) -> Result<()> {
+        self.done.store(done, Relaxed);
+        self.total.store(total, Relaxed);
+        self.advance(0)
+    }
+
     pub fn advance(&self, steps: usize) -> Result<()> {
         let done = self.done.fetch_add(steps, Relaxed) + steps;
         let cancelled = self.monitor.report(done, self.total.load(Relaxed)).is_break();

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{BinomialLoss, Family, Initial, Monitor, Penalty, Solver, Start, Tune};
+use super::{BinomialLoss, Family, Initial, Missing, Monitor, Penalty, Solver, Start, Tune};
 
 /// Which columns are predictors, and how they are read.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -59,6 +59,12 @@ pub struct MeasurementError {
     pub replicates: Vec<(String, Vec<String>)>,
     /// Lists of suffixes that mark repeated readings. Each list is one set of shared occasions.
     pub replicate_suffixes: Vec<Vec<String>>,
+    /// A column that names subjects whose rows are repeated readings. Each becomes one row.
+    pub replicates_by: Option<String>,
+    /// Predictors, each with the column that holds every row's standard error.
+    pub sd: Vec<(String, String)>,
+    /// Two-valued predictors, each with its sensitivity and specificity.
+    pub misclassified: Vec<(String, [f64; 2])>,
 }
 
 impl MeasurementError {
@@ -81,6 +87,9 @@ impl MeasurementError {
             || self.covariance.is_some()
             || !self.replicates.is_empty()
             || !self.replicate_suffixes.is_empty()
+            || self.replicates_by.is_some()
+            || !self.sd.is_empty()
+            || !self.misclassified.is_empty()
     }
 }
 
@@ -107,8 +116,14 @@ pub struct Options {
     pub weights: Option<String>,
     /// A column to add to the linear predictor.
     pub offset: Option<String>,
-    /// Whether to leave out rows with a missing value, instead of refusing them.
+    /// Whether to leave out rows with a blank that is not modelled, instead of refusing them.
     pub drop_incomplete: bool,
+    /// What is done with blanks among the predictors. By default `Auto`, or with
+    /// `drop_incomplete` they are not modelled.
+    pub missing: Option<Missing>,
+    /// Columns that inform on blank or noisy predictors, and have no effect of their own. With
+    /// them, a row that has no response still informs the model of the predictors.
+    pub auxiliary: Vec<String>,
 
     /// By default binomial for a response with two values, else Gaussian.
     pub family: Option<Family>,
@@ -156,7 +171,8 @@ pub struct Options {
     /// The largest violation of the optimality conditions, relative to λ.
     pub tolerance: f64,
 
-    /// By default none if a grid is given, EBIC under error or with groups, and else CV's 1-SE rule.
+    /// By default none if a grid is given, the posterior under error, EBIC with groups, and
+    /// else CV's 1-SE rule.
     pub tune: Option<Tune>,
     /// Whether to refit the chosen set without the penalty. By default with EBIC, and under
     /// measurement error with BIC too.
@@ -169,7 +185,7 @@ pub struct Options {
     pub pivot_c: f64,
     /// The pivot's significance level.
     pub pivot_alpha: f64,
-    /// The seed from which folds are drawn.
+    /// The seed of the folds and of the posterior's draws.
     pub seed: u64,
     /// Receives progress, and may cancel.
     #[serde(skip)]
@@ -184,6 +200,8 @@ impl Default for Options {
             weights: None,
             offset: None,
             drop_incomplete: false,
+            missing: None,
+            auxiliary: Vec::new(),
             family: None,
             event: None,
             loss: None,

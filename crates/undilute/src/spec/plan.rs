@@ -4,7 +4,7 @@ use glm_loss::{ConditionalScore, Loss, LossGradient, Score, WeightedScore};
 use optim::{Level, Sample};
 use prox::{ElasticNet, Lasso, Mcp, Scad};
 
-use super::{BinomialLoss, Family, Initial, Options, Penalty, Start, Tune};
+use super::{BinomialLoss, Family, Initial, Missing, Options, Penalty, Start, Tune};
 use crate::error::{Error, Result};
 
 /// The estimator. Each has a file in `method`.
@@ -14,7 +14,7 @@ pub(crate) enum Method {
     Penalised,
     Adaptive,
     CorrectedPath,
-    Search,
+    Posterior,
 }
 
 /// How the rows arose, which decides the likelihood. Each has a file in `likelihood`.
@@ -23,12 +23,15 @@ pub(crate) enum Sampling {
     Independent,
     Noisy,
     Grouped,
+    /// Predictors are blank, validated or misclassified, and perhaps noisy too.
+    Latent,
 }
 
 /// Options with their defaults applied, for one family.
 pub(crate) struct Plan<'a> {
     pub options: &'a Options,
     pub family: &'a Family,
+    pub sampling: Sampling,
     pub method: Method,
     /// The loss along the reported path.
     pub loss: &'a dyn Loss,
@@ -45,7 +48,7 @@ pub(crate) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     /// The options must have passed [`Options::check`].
-    pub fn new(options: &'a Options, family: &'a Family) -> Result<Self> {
+    pub fn new(options: &'a Options, family: &'a Family, sampling: Sampling) -> Result<Self> {
         if options.loss.is_some() && !family.is_binomial() {
             let (first, second) = ("loss".to_owned(), format!("the {family} family"));
             return Err(Error::Conflict { first, second });
@@ -56,7 +59,8 @@ impl<'a> Plan<'a> {
             None => family.is_binomial() && tune == Tune::Pivot,
         };
         // The logistic likelihood has no corrected form. Refits return to it, by its conditional score.
-        let needs_score = options.has_corrected_path() && family.is_binomial();
+        let method = options.method_for(sampling);
+        let needs_score = method == Method::CorrectedPath && family.is_binomial();
         let weighted_score = asked_for_score || needs_score;
         let loss = if weighted_score { &WeightedScore } else { likelihood };
         let grid = match (&options.lambda[..], &options.radius[..]) {
@@ -69,7 +73,8 @@ impl<'a> Plan<'a> {
         Ok(Self {
             options,
             family,
-            method: options.method(),
+            sampling,
+            method,
             loss,
             weighted_score,
             tune,
@@ -102,21 +107,39 @@ impl<'a> Plan<'a> {
 }
 
 impl Options {
+    /// As far as the options tell. Blanks in the data may yet make it `Latent`.
     pub(crate) fn sampling(&self) -> Sampling {
         match self.group {
             Some(_) => Sampling::Grouped,
+            None if self.needs_covariate_model() => Sampling::Latent,
             None if self.error.is_stated() => Sampling::Noisy,
             None => Sampling::Independent,
         }
     }
 
+    pub(crate) fn needs_covariate_model(&self) -> bool {
+        !self.auxiliary.is_empty() || !self.error.misclassified.is_empty()
+    }
+
+    /// Whether blanks among the predictors are modelled, if the method can.
+    pub(crate) fn keeps_blanks(&self) -> bool {
+        match self.missing {
+            Some(missing) => missing != Missing::Drop,
+            None => !self.drop_incomplete || !self.auxiliary.is_empty(),
+        }
+    }
+
     pub(crate) fn method(&self) -> Method {
-        match (self.penalty, self.sampling()) {
-            (Penalty::None, _) => Method::Unpenalised,
-            (Penalty::Adaptive, _) => Method::Adaptive,
-            (_, Sampling::Noisy) if self.tuning().is_criterion() && self.refits() => Method::Search,
-            (_, Sampling::Noisy) => Method::CorrectedPath,
-            (_, Sampling::Independent | Sampling::Grouped) => Method::Penalised,
+        self.method_for(self.sampling())
+    }
+
+    fn method_for(&self, sampling: Sampling) -> Method {
+        match (self.penalty, self.tuning(), sampling) {
+            (Penalty::None, ..) => Method::Unpenalised,
+            (Penalty::Adaptive, ..) => Method::Adaptive,
+            (_, Tune::Posterior, _) => Method::Posterior,
+            (.., Sampling::Noisy) => Method::CorrectedPath,
+            (.., Sampling::Independent | Sampling::Grouped | Sampling::Latent) => Method::Penalised,
         }
     }
 
@@ -128,11 +151,16 @@ impl Options {
 
     pub(crate) fn tuning(&self) -> Tune {
         let grid_given = !self.lambda.is_empty() || !self.radius.is_empty();
+        let describes_path = self.penalty != Penalty::Lasso
+            || self.refit.is_some()
+            || self.loss.is_some()
+            || self.start != Start::Zero;
         self.tune.unwrap_or(match self.sampling() {
             _ if grid_given || self.penalty == Penalty::None => Tune::None,
             _ if self.is_ridge() => Tune::Cv1se,
             Sampling::Independent => Tune::Cv1se,
-            Sampling::Noisy | Sampling::Grouped => Tune::Ebic,
+            Sampling::Noisy | Sampling::Latent if !describes_path => Tune::Posterior,
+            Sampling::Noisy | Sampling::Latent | Sampling::Grouped => Tune::Ebic,
         })
     }
 
@@ -148,7 +176,7 @@ impl Options {
     }
 
     pub(super) fn has_corrected_path(&self) -> bool {
-        self.error.is_stated() && self.penalty != Penalty::None
+        self.method() == Method::CorrectedPath
     }
 
     /// Whether the penalty keeps every column, so that a criterion of size has nothing to choose.
@@ -158,10 +186,7 @@ impl Options {
 
     /// Whether a corrected path takes its scale or its start from the cross-validated lasso.
     pub(crate) fn needs_naive_lasso(&self) -> bool {
-        self.has_corrected_path()
-            && (self.radius.is_empty()
-                || self.start == Start::Lasso
-                || self.method() == Method::Search)
+        self.has_corrected_path() && (self.radius.is_empty() || self.start == Start::Lasso)
     }
 
     /// Whether anything in the fit, such as a grid's scale or an initial fit, needs folds.

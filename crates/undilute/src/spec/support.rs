@@ -2,7 +2,7 @@
 
 use strum::{EnumIter, IntoEnumIterator};
 
-use super::{Family, Options, Penalty, Solver, Tune};
+use super::{BinomialLoss, Family, Options, Penalty, Solver, Start, Tune};
 use crate::error::{Error, Result};
 
 /// Something that a caller may ask for, and that not every method can do. A new one is refused
@@ -16,8 +16,11 @@ pub(crate) enum Feature {
     /// The elastic net, SCAD or MCP.
     OtherPenalty,
     Lambda,
+    /// An ℓ1 ball, as the elbow and a start at the lasso also need.
     Radius,
+    WeightedScore,
     Pivot,
+    Posterior,
     /// Any rule that chooses among the points of a path.
     Tuning,
 }
@@ -36,11 +39,19 @@ impl Feature {
                 format!("penalty {penalty}"),
             ),
             Self::Lambda => (!options.lambda.is_empty(), "lambda".into()),
-            Self::Radius => (!options.radius.is_empty(), "a radius".into()),
-            Self::Pivot => (tune == Tune::Pivot, format!("tuning by {tune}")),
-            Self::Tuning => {
-                (!matches!(tune, Tune::None | Tune::Pivot), format!("tuning by {tune}"))
+            Self::Radius => (
+                !options.radius.is_empty() || tune == Tune::Elbow || options.start == Start::Lasso,
+                "a radius or a path of radii".into(),
+            ),
+            Self::WeightedScore => {
+                (options.loss == Some(BinomialLoss::WeightedScore), "the weighted score".into())
             }
+            Self::Posterior => (tune == Tune::Posterior, format!("tuning by {tune}")),
+            Self::Pivot => (tune == Tune::Pivot, format!("tuning by {tune}")),
+            Self::Tuning => (
+                !matches!(tune, Tune::None | Tune::Pivot | Tune::Posterior),
+                format!("tuning by {tune}"),
+            ),
         };
         asked.then_some(name)
     }

@@ -45,9 +45,14 @@ impl UsedRows {
         Self { indices, dropped: Dropped::default(), of: rows }
     }
 
-    /// Those of these rows that have a response and every one of the `others`. It is an error if
-    /// the others cost most of the rows that have a response.
-    pub fn complete(self, response: (&str, &Column), others: &[(&str, &Column)]) -> Result<Self> {
+    /// Those of these rows that have a response and every one of the `others`. Unless `whatever_is_lost`,
+    /// it is an error if the others cost most of the rows that have a response.
+    pub fn complete(
+        self,
+        response: (&str, &Column),
+        others: &[(&str, &Column)],
+        whatever_is_lost: bool,
+    ) -> Result<Self> {
         let rows = self.len();
         let mut blanks = vec![(response.0, self.blanks(response.1))];
         let answered = rows - blanks[0].1.len();
@@ -65,7 +70,7 @@ impl UsedRows {
         let indices = Vec::from_iter(self.indices.iter().copied().filter(|&row| complete[row]));
         if answered == 0 {
             return Err(Error::column(response.0, "has no values"));
-        } else if 2 * indices.len() < answered {
+        } else if 2 * indices.len() < answered && (!whatever_is_lost || indices.len() < 2) {
             blanks.retain(|found| found.0 != response.0);
             let worst = blanks.iter().take_while(|found| 4 * found.1.len() >= blanks[0].1.len());
             let blame = worst.map(|found| found.0.to_owned()).collect();

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::table::{Column, Lookup, Spellings, Table};
-pub(crate) use features::Features;
+pub(crate) use features::{Features, Observed};
 pub(crate) use readings::mean_of_readings;
 pub(crate) use variables::{Predictor, Variable, Variables};
 

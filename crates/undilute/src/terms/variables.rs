@@ -201,8 +201,8 @@ impl<'a> Variables<'a> {
         read_numbers(self.table, &[column], self.transform(column))
     }
 
-    /// Every predictor with its values, which are borrowed if they are the table's own.
-    pub fn predictors(&self, notes: &mut Vec<Note>) -> Result<Vec<Predictor<'a>>> {
+    /// Each variable with its values, which are borrowed if they are the table's own.
+    pub fn read(&self, list: &[Variable], notes: &mut Vec<Note>) -> Result<Vec<Predictor<'a>>> {
         let mut values = |variable| match variable {
             Variable::Column(column) if self.transform(column).is_none() => {
                 Ok(self.table.tidy(column, notes))
@@ -212,7 +212,7 @@ impl<'a> Variables<'a> {
                 read_numbers(self.table, &columns, self.transform(columns[0])).map(Column::Numeric)
             }
         };
-        self.list.iter().map(|&variable| Ok((variable, values(variable)?))).collect()
+        list.iter().map(|&variable| Ok((variable, values(variable)?))).collect()
     }
 
     /// How a numeric variable is read.

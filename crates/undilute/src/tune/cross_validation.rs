@@ -29,8 +29,10 @@ pub(crate) fn cross_validate(
     context.tally.expect(steps * (folds.len() + 1));
 
     let held_out_deviances = |&fold: &usize| {
-        let traces = paths(&context.without(outer, fold)?)?;
-        likelihood.held_out_deviances(fold, &Vec::from_iter(traces.iter().map(|t| &t.points[..])))
+        let training = context.without(outer, fold)?;
+        let traces = paths(&training)?;
+        likelihood
+            .held_out_deviances(&training, &Vec::from_iter(traces.iter().map(|t| &t.points[..])))
     };
     let by_fold =
         || folds.par_iter().with_max_len(1).map(held_out_deviances).collect::<Vec<Result<_>>>();
@@ -68,7 +70,7 @@ pub(crate) fn cross_validate(
 fn unless_most_failed(by_fold: Vec<Result<Vec<Vec<f64>>>>) -> Result<Vec<Vec<Vec<f64>>>> {
     let are_few = 2 * by_fold.iter().filter(|fold| fold.is_err()).count() < by_fold.len();
     let excuse = |error| match error {
-        Error::Stopped(_) if are_few => Ok(Vec::new()),
+        Error::Stopped(_) | Error::Latent(_) | Error::Column { .. } if are_few => Ok(Vec::new()),
         Error::Cancelled => Err(error),
         _ => Err(Error::Fold(Box::new(error))),
     };

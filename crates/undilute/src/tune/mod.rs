@@ -30,6 +30,7 @@ pub(crate) fn trace_and_choose(recipe: &Recipe) -> Result<(Trace, usize)> {
         Tune::Bic | Tune::Ebic => criterion::by_criterion(recipe),
         Tune::Elbow => then(recipe.trace_whole()?, &|points| Ok(elbow(points))),
         Tune::Pivot => Ok((pivot::trace_at_pivot(recipe)?, 0)),
+        Tune::Posterior => unreachable!("the posterior is a method of its own, with no path"),
         Tune::None => then(recipe.trace_whole()?, &|points| Ok(restore_order(&plan.grid, points))),
     }
 }

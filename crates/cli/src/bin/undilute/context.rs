@@ -23,7 +23,7 @@ pub struct Context {
     /// The number of threads (default: one for each core); results do not depend on it
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
-    /// The seed from which folds are drawn (default: 1)
+    /// The seed of the folds and of the posterior's draws (default: 1)
     #[arg(long, global = true, value_name = "N")]
     pub seed: Option<u64>,
 }

@@ -1,5 +1,6 @@
 //! The fitted model: what it reads, and what it predicts.
 
+mod blanks;
 mod review;
 mod saved;
 mod subjects;
@@ -110,6 +111,8 @@ pub struct Model {
     intercept: Effect,
     inputs: Vec<Input>,
     subjects: Option<SubjectEffects>,
+    /// The distribution of the columns whose exact effects are not zero, if some had blanks.
+    imputation: Option<latent::Predictor>,
 }
 
 impl Model {
@@ -120,6 +123,7 @@ impl Model {
         encoder: &Encoder,
         [exact, noisy]: [&Coefficients; 2],
         random: Option<&RandomPart>,
+        imputation: Option<latent::Predictor>,
     ) -> Self {
         Self {
             family: frame.response.family.clone(),
@@ -129,12 +133,19 @@ impl Model {
             intercept: Effect { exact: exact.intercept, noisy: noisy.intercept },
             inputs: encoder.inputs(exact, noisy),
             subjects: random.map(|random| SubjectEffects::new(frame, random)),
+            imputation,
         }
     }
 
     pub(super) fn with_coefficients(&self, encoder: &Encoder, all: &Coefficients) -> Self {
         let intercept = Effect { exact: all.intercept, noisy: all.intercept };
-        Self { intercept, inputs: encoder.inputs(all, all), subjects: None, ..self.clone() }
+        Self {
+            intercept,
+            inputs: encoder.inputs(all, all),
+            subjects: None,
+            imputation: None,
+            ..self.clone()
+        }
     }
 
     /// The family.
@@ -204,7 +215,8 @@ impl Model {
 
     /// The mean response of each row, or `None` where a value that it needs is missing.
     ///
-    /// A mixed model adds the random effects of each subject that it knows.
+    /// A model that was fitted with blanks averages over those of a new row. A mixed model adds
+    /// the random effects of each subject that it knows.
     pub fn predict(&self, table: &Table, rows: NewRows) -> Result<Vec<Option<f64>>> {
         let mean = |eta: f64| (!eta.is_nan()).then(|| self.family.likelihood().mean(eta));
         Ok(self.linear_predictor(table, rows)?.into_iter().map(mean).collect())
@@ -232,6 +244,7 @@ impl Model {
                 add(&input.term.name, &input.term.contribution(table, &lookup, &beta)?)?;
             }
         }
+        self.impute(table, &lookup, rows, &mut eta)?;
         Ok(eta)
     }
 }

@@ -29,6 +29,7 @@ struct Saved<'a, I> {
     intercept: Effect,
     inputs: Vec<I>,
     subjects: Option<Cow<'a, SubjectEffects>>,
+    imputation: Option<Cow<'a, latent::Predictor>>,
 }
 
 impl Model {
@@ -45,6 +46,7 @@ impl Model {
             intercept: self.intercept,
             inputs: self.inputs.iter().collect(),
             subjects: self.subjects.as_ref().map(Cow::Borrowed),
+            imputation: self.imputation.as_ref().map(Cow::Borrowed),
         };
         serde_json::to_string_pretty(&saved).map_err(invalid)
     }
@@ -95,7 +97,7 @@ fn read<'de, I: Deserialize<'de> + Into<Input>>(
     {
         return Err(invalid(format!("'{}' has the wrong number of effects", term.name)));
     }
-    let Saved { response, event, offset, intercept, subjects, .. } = saved;
+    let Saved { response, event, offset, intercept, subjects, imputation, .. } = saved;
     Ok(Model {
         family,
         response,
@@ -104,6 +106,7 @@ fn read<'de, I: Deserialize<'de> + Into<Input>>(
         intercept,
         inputs,
         subjects: subjects.map(Cow::into_owned),
+        imputation: imputation.map(Cow::into_owned),
     })
 }
 

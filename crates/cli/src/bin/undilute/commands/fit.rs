@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use undilute::{
-    BinomialLoss, Error, Family, Initial, MeasurementError, Options, Penalty, Solver, Start, Tune,
+    BinomialLoss, Error, Family, Initial, MeasurementError, Missing, Options, Penalty, Solver,
+    Start, Tune,
 };
 
 use super::noise::{NoiseArgs, Values, by_column};
@@ -26,7 +27,7 @@ pub struct Args {
     /// Save the model, for `undilute predict`
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
-    /// Draw the path, the tuning curve and the correction
+    /// Draw the probabilities or the path, and the estimates
     #[arg(long, value_name = "FILE.svg", value_parser = super::svg_path)]
     plot: Option<PathBuf>,
     #[command(flatten)]
@@ -37,6 +38,13 @@ pub struct Args {
     /// A column to add to the linear predictor
     #[arg(long, value_name = "COL")]
     offset: Option<String>,
+    /// Blanks among the predictors: auto models them unless the method cannot, and then drops
+    /// their rows
+    #[arg(long, value_parser = choice::<Missing>(), default_value_t = Missing::Auto)]
+    missing: Missing,
+    /// Columns that inform on blank or noisy predictors, and have no effect of their own
+    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    auxiliary: Vec<String>,
     /// Keep only D predictors, by distance correlation, before fitting
     #[arg(long, value_name = "D")]
     screen: Option<usize>,
@@ -126,7 +134,7 @@ struct TuningArgs {
     /// The grid of radii of the l1 ball
     #[arg(long, value_name = "R,...", value_delimiter = ',', allow_negative_numbers = true)]
     radius: Vec<f64>,
-    /// Default: ebic with measurement error or --group, else cv-1se
+    /// Default: posterior with measurement error, ebic with --group, else cv-1se
     #[arg(long, value_parser = choice::<Tune>())]
     tune: Option<Tune>,
     /// Refit the chosen set without the penalty (default: with ebic, and with bic under error)
@@ -199,9 +207,18 @@ impl Args {
     }
 
     fn input(&self, options: &Options) -> Result<Input> {
-        let labels = Vec::from_iter(options.group.iter().chain(&options.fold_column).cloned());
-        let forced =
-            self.noise.with_readings(&[&options.unpenalized[..], &options.random_slopes].concat());
+        let labels = Vec::from_iter(
+            options
+                .group
+                .iter()
+                .chain(&options.fold_column)
+                .chain(&options.error.replicates_by)
+                .cloned(),
+        );
+        let forced = self.noise.with_readings(
+            &[&options.unpenalized[..], &options.random_slopes, &options.auxiliary].concat(),
+        );
+        let forced = forced.into_iter().chain(options.error.sd.iter().map(|pair| pair.1.clone()));
         let others =
             labels.iter().chain(&options.weights).chain(&options.offset).cloned().chain(forced);
         let needed = self.columns.needed(others, |names| self.noise.with_readings(names));
@@ -229,6 +246,8 @@ impl Args {
             weights: self.weights.clone(),
             offset: self.offset.clone(),
             drop_incomplete: true,
+            missing: Some(self.missing),
+            auxiliary: self.auxiliary.clone(),
             family: model.family.clone(),
             event: model.event.clone(),
             loss: model.loss,

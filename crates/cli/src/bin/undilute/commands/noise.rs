@@ -31,6 +31,15 @@ pub struct NoiseArgs {
     /// Find repeated readings by the ends of their names; repeat for each set of occasions
     #[arg(long, value_name = "_1,_2...", allow_hyphen_values = true)]
     replicate_suffixes: Vec<String>,
+    /// The column that names subjects whose rows are repeated readings
+    #[arg(long, value_name = "COL")]
+    replicates_by: Option<String>,
+    /// A predictor, and the column with each row's standard error of it; repeatable
+    #[arg(long, value_name = "COL=SDCOL", value_parser = pair)]
+    error_sd: Vec<(String, String)>,
+    /// A two-valued predictor, with its sensitivity and specificity; repeatable
+    #[arg(long, value_name = "COL=SENS,SPEC", value_parser = rates)]
+    misclassified: Vec<(String, [f64; 2])>,
 }
 
 /// `V,V`, `COL=V,V` or `COL=V,COL=V`: lists of numbers, each for one column or for all.
@@ -60,6 +69,19 @@ fn group(text: &str) -> Result<(String, Vec<String>), &'static str> {
     let (name, columns) =
         text.split_once('=').filter(|parts| !parts.0.is_empty()).ok_or("expected NAME=COL,COL")?;
     Ok((name.to_owned(), split(columns)))
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, sd)| (name.into(), sd.into())).ok_or("expected COL=SDCOL")
+}
+
+fn rates(text: &str) -> Result<(String, [f64; 2]), String> {
+    match &text.parse::<Values>()?.0[..] {
+        [(Some(name), rates)] if let &[sensitivity, specificity] = &rates[..] => {
+            Ok((name.clone(), [sensitivity, specificity]))
+        }
+        _ => Err("expected COL=SENS,SPEC".into()),
+    }
 }
 
 fn split(list: &str) -> Vec<String> {
@@ -95,6 +117,9 @@ impl NoiseArgs {
             covariance: self.error_covariance.as_deref().map(read_covariance).transpose()?,
             replicates: self.replicates.clone(),
             replicate_suffixes: self.replicate_suffixes.iter().map(|list| split(list)).collect(),
+            replicates_by: self.replicates_by.clone(),
+            sd: self.error_sd.clone(),
+            misclassified: self.misclassified.clone(),
         };
         Ok((error, several.first().map(|list| Guesses { columns, values: list.1.clone() })))
     }

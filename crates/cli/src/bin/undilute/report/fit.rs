@@ -1,6 +1,6 @@
 //! The report of a fit: what was fitted, what was chosen and why.
 
-use undilute::summary::{Attenuation, CorrectionSummary, Named, RandomSummary};
+use undilute::summary::{Attenuation, CorrectionSummary, Named, PosteriorSummary, RandomSummary};
 use undilute::{Penalty, Summary};
 
 use super::layout::{Page, count, interval, listing, number};
@@ -12,6 +12,8 @@ pub fn fit(fit: &Summary) -> String {
     page.line(&method(fit));
     steps_off_the_path(fit).iter().for_each(|steps| page.line(steps));
     coefficients(fit, &mut page);
+    fit.posterior.iter().for_each(|posterior| doubts(fit, posterior, &mut page));
+    blanks(fit, &mut page);
     fit.correction.iter().for_each(|correction| measurement_error(fit, correction, &mut page));
     fit.random.iter().for_each(|random| variances(random, &mut page));
     uncertainty(fit, &mut page);
@@ -37,6 +39,13 @@ pub(super) fn classes(fit: &Summary, page: &mut Page) {
 }
 
 fn method(fit: &Summary) -> String {
+    if let Some(posterior) = &fit.posterior {
+        let chosen = fit.coefficients.entries().len().saturating_sub(posterior.forced.len());
+        let false_picks = posterior.expected_false_picks;
+        return format!(
+            "Chose the {chosen} whose probability of an effect is over a half; {false_picks:.1} are expected to be false."
+        );
+    }
     let penalty = match (fit.penalty, &fit.adaptive) {
         (Penalty::None, _) => return "No penalty: every predictor is in the model.".to_owned(),
         (_, Some(adaptive)) => {
@@ -87,13 +96,16 @@ fn coefficients(fit: &Summary, page: &mut Page) {
         column.map_or(intercept, |column| terms.get(column).copied().unwrap_or(0.0))
     };
     let estimate = |column| pick(column, fit.intercept, &fit.coefficients);
-    let bounds = |column: Option<usize>| {
-        let inference = fit.inference.as_ref()?;
-        column
-            .map_or(inference.intercept_interval, |j| inference.intervals.as_ref()?.get(j).copied())
-    };
+    let bounds = |column| fit.interval(column);
     let mut cells: Vec<(&str, Cell)> = Vec::new();
     cells.push(("", Box::new(|j| Some(j.map_or_else(|| "(intercept)".into(), |j| fit.label(j))))));
+    if let Some(posterior) = &fit.posterior {
+        let cell = |j: usize| match posterior.forced.contains(&fit.names[j].as_str()) {
+            true => Some("forced".to_owned()),
+            false => posterior.inclusion.get(j).copied().map(probability),
+        };
+        cells.push(("probability", Box::new(move |j| cell(j?))));
+    }
     if let Some(error) = &fit.correction {
         let naive =
             move |j| Some(pick(j, error.naive_intercept?, error.naive_coefficients.as_ref()?));
@@ -113,6 +125,9 @@ fn coefficients(fit: &Summary, page: &mut Page) {
         let error =
             move |j| pick(j, inference.intercept_standard_error, &inference.standard_errors);
         cells.push(("SE", Box::new(move |j| Some(number(error(j))))));
+    }
+    let has_intervals = fit.inference.is_some() || fit.posterior.is_some();
+    if has_intervals {
         cells
             .push(("95% interval", Box::new(|j| bounds(j).map(|[low, high]| interval(low, high)))));
     }
@@ -121,7 +136,7 @@ fn coefficients(fit: &Summary, page: &mut Page) {
             Some(estimate(Some(j?)).exp()).filter(|ratio| ratio.is_normal())
         };
         cells.push((name, Box::new(move |j| ratio(j).map(number))));
-        if fit.inference.is_some() {
+        if has_intervals {
             let ratios = |j: Option<usize>| {
                 Some(bounds(Some(j?))?.map(f64::exp)).filter(|both| both[1].is_finite())
             };
@@ -138,16 +153,65 @@ fn coefficients(fit: &Summary, page: &mut Page) {
     page.table(cells.iter().map(|cell| cell.0), rows);
 }
 
-fn measurement_error(fit: &Summary, error: &CorrectionSummary, page: &mut Page) {
-    if !error.runners_up.entries().is_empty() {
-        let near = |(name, share): (&str, &f64)| format!("{name} ({:.0}%)", 100.0 * share);
-        let nearest = listing(error.runners_up.iter().map(near));
+/// A probability to two places, which never claims certainty.
+pub(super) fn probability(value: f64) -> String {
+    if value > 0.99 { ">0.99".to_owned() } else { format!("{value:.2}") }
+}
+
+/// What the posterior nearly chose, and what it cannot place.
+fn doubts(fit: &Summary, posterior: &PosteriorSummary, page: &mut Page) {
+    const NEAR: f64 = 0.1;
+    let is_near = |own: &&(usize, f64)| own.1 >= NEAR && fit.coefficients.get(own.0).is_none();
+    let mut near = Vec::from_iter(posterior.inclusion.entries().iter().filter(is_near));
+    near.sort_by(|a, b| b.1.total_cmp(&a.1));
+    if !near.is_empty() {
+        let each = near.iter().map(|own| format!("{} ({})", fit.label(own.0), probability(own.1)));
+        page.line(&format!("Not selected, with their probabilities: {}", listing(each)));
+    }
+    for set in posterior.credible_sets.iter().filter(|set| set.columns.len() > 1) {
+        let names = listing(set.columns.iter().map(|&name| name.to_owned()));
+        let chance = probability(set.probability);
+        page.line(&format!("At least one of {names} has an effect (probability {chance}), but the data cannot say which."));
+    }
+}
+
+fn blanks(fit: &Summary, page: &mut Page) {
+    if !fit.blanks.is_empty() {
+        let mut blanks = fit.blanks.to_vec();
+        blanks.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let each = blanks.iter().map(|(name, share)| match 100.0 * share {
+            ..1.0 => format!("{name} (<1%)"),
+            percent => format!("{name} ({percent:.0}%)"),
+        });
         page.line(&format!(
-            "Not selected, with each z statistic as a share of the threshold: {nearest}"
+            "Blanks were modelled, and are assumed to be missing at random: {}",
+            listing(each)
+        ));
+    }
+    if !fit.auxiliary.is_empty() {
+        page.line(&format!(
+            "Auxiliary, with no effect of their own: {}",
+            listing(fit.auxiliary.iter().cloned())
+        ));
+    }
+    if fit.external_rows > 0 {
+        page.line(&format!(
+            "The model of the predictors also used {} with no response.",
+            count(fit.external_rows, "row")
+        ));
+    }
+}
+
+fn measurement_error(fit: &Summary, error: &CorrectionSummary, page: &mut Page) {
+    if !error.misclassified.is_empty() {
+        page.line(&format!(
+            "Misclassified, at the stated rates: {}",
+            listing(error.misclassified.iter().cloned())
         ));
     }
     let noisy = error.reliability.entries();
     match noisy.len() {
+        0 if !error.misclassified.is_empty() => {}
         0 => page.line("Noisy: no predictor, so nothing was corrected."),
         count => page.line(&format!(
             "Noisy ({count}): {}",
@@ -183,6 +247,11 @@ fn measurement_error(fit: &Summary, error: &CorrectionSummary, page: &mut Page) 
 }
 
 fn uncertainty(fit: &Summary, page: &mut Page) {
+    if fit.posterior.is_some() && !fit.coefficients.entries().is_empty() {
+        page.line(
+            "Estimates are posterior medians, and the credible intervals allow for the selection.",
+        );
+    }
     let Some(inference) = &fit.inference else {
         if fit.penalty != Penalty::None && !fit.coefficients.entries().is_empty() {
             page.line(

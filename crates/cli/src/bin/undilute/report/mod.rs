@@ -6,7 +6,7 @@ mod layout;
 
 use std::collections::BTreeSet;
 
-use undilute::{Deming, DemingErrors, Fit, Impute, Note, Screened, Statistic};
+use undilute::{Deming, DemingErrors, Fit, Impute, Note, Screened, Statistic, Summary};
 
 pub use fit::fit;
 pub use layout::printable;
@@ -20,22 +20,44 @@ pub fn sensitivity(guesses: &[f64], fits: &[undilute::Result<Fit>]) -> String {
     let mut page = Page::default();
     page.line(&format!("{}, under each assumed reliability", fit::title(&first.summary())));
     fit::classes(&first.summary(), &mut page);
-    let row = |name: &str, value: &dyn Fn(&Fit) -> f64| {
-        let cell = |fit: &undilute::Result<Fit>| match fit.as_ref().map(value) {
-            Ok(0.0) => ".".to_owned(),
-            Ok(value) => number(value),
-            Err(_) => "fails".to_owned(),
+    let summaries = Vec::from_iter(fits.iter().map(|fit| fit.as_ref().ok().map(Fit::summary)));
+    let row = |name: &str, cell: &dyn Fn(&Summary) -> Option<String>| {
+        let cell = |fit: &Option<Summary>| {
+            fit.as_ref().map_or("fails".into(), |fit| cell(fit).unwrap_or(".".into()))
         };
-        Vec::from_iter([name.to_owned()].into_iter().chain(fits.iter().map(cell)))
+        Vec::from_iter([name.to_owned()].into_iter().chain(summaries.iter().map(cell)))
     };
-    let chosen: BTreeSet<usize> =
-        fits.iter().flatten().flat_map(|fit| &fit.coefficients.terms).map(|term| term.0).collect();
-    let rows =
-        chosen.iter().map(|&j| row(&first.label(j), &|fit| fit.coefficient(&first.names[j])));
-    let header = ["reliability".to_owned()].into_iter().chain(guesses.iter().map(f64::to_string));
+    let chosen: BTreeSet<&str> = fits
+        .iter()
+        .flatten()
+        .flat_map(|fit| fit.named(&fit.coefficients))
+        .map(|term| term.0)
+        .collect();
+    let mut rows = vec![row("(intercept)", &|fit| Some(number(fit.intercept)))];
+    for (column, name) in
+        first.names.iter().enumerate().filter(|own| chosen.contains(own.1.as_str()))
+    {
+        let place = |fit: &Summary| fit.names.iter().position(|other| other == name);
+        rows.push(row(&first.label(column), &|fit| {
+            fit.coefficients.get(place(fit)?).copied().map(number)
+        }));
+        if first.posterior.is_some() || first.margins().is_some() {
+            let bounds = |fit: &Summary| fit.interval(Some(place(fit)?));
+            rows.push(row("  95% interval", &|fit| {
+                bounds(fit).map(|[low, high]| interval(low, high))
+            }));
+        }
+        if first.posterior.is_some() {
+            let chance =
+                |fit: &Summary| fit.posterior.as_ref()?.inclusion.get(place(fit)?).copied();
+            rows.push(row("  probability", &|fit| {
+                Some(fit::probability(chance(fit).unwrap_or(0.0)))
+            }));
+        }
+    }
     page.table(
-        header,
-        [row("(intercept)", &|fit| fit.coefficients.intercept)].into_iter().chain(rows),
+        ["reliability".to_owned()].into_iter().chain(guesses.iter().map(f64::to_string)),
+        rows,
     );
     page.line("A dot is a predictor that was not chosen.");
     for (guess, fit) in guesses.iter().zip(fits) {

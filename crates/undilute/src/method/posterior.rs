@@ -1,0 +1,164 @@
+//! Selection by spike-and-slab posterior probability: the default under measurement error.
+
+use std::ops::ControlFlow;
+
+use latent::Calibrated;
+use optim::Coefficients;
+
+use super::{Outcome, Selection};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::likelihood::{Estimates, Likelihood};
+use crate::note::Note;
+use crate::output::{Correction, CredibleSet, Posterior};
+use crate::spec::{Families, Feature, Support};
+
+pub(super) const SUPPORT: Support = Support {
+    name: "tuning by posterior",
+    families: Families::All,
+    features: &[Feature::MeasurementError, Feature::Weights, Feature::Posterior],
+    instead: "use --tune ebic",
+};
+
+/// Smaller probabilities are within the Monte Carlo error of zero, and are not reported.
+const LEAST_REPORTED: f64 = 0.01;
+
+pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result<Outcome> {
+    let usable = context.usable(&context.whole(), &context.factors);
+    let factor =
+        |j: usize| if usable[j].is_finite() { context.relative_factor(j) } else { usable[j] };
+    let factors = Vec::from_iter((0..context.frame.predictors).map(factor));
+    let monitor =
+        |progress: posterior::Progress| match context.tally.reach(progress.draws, progress.planned)
+        {
+            Ok(()) => ControlFlow::Continue(()),
+            Err(_) => ControlFlow::Break(()),
+        };
+    let options = posterior::Options {
+        prior_factors: Some(&factors),
+        seed: context.plan.options.seed,
+        monitor: Some(&monitor),
+        ..Default::default()
+    };
+    let (loss, calibrated) = (context.plan.family.likelihood(), likelihood.calibrated()?);
+    let selection = match &calibrated {
+        Some(own) => posterior::select_with(
+            &own.sample().map_err(Error::Latent)?,
+            loss,
+            &Imputed(own),
+            &options,
+        ),
+        None => posterior::select(
+            context.sample,
+            loss,
+            context.noise.as_ref().map(|noise| &noise.whole),
+            &options,
+        ),
+    };
+    let selection = match selection {
+        Err(posterior::Error::ConstantResponse { .. }) => {
+            let estimates = likelihood.refit(&[], None)?;
+            return Ok(Outcome { estimates, selection: Selection::default() });
+        }
+        selection => selection.map_err(|error| explain(context, error))?,
+    };
+
+    let coefficients = selection.coefficients();
+    let chosen = Vec::from_iter(coefficients.terms.iter().map(|term| term.0));
+    let (noisy, run) = (context.noise.is_some(), selection.monte_carlo);
+    let notes = [
+        (!run.settled).then_some(Note::Unsettled { error: run.standard_error }),
+        run.crowded.then_some(Note::NotSparse),
+    ];
+    let estimates = Estimates {
+        correction: noisy
+            .then(|| Correction { naive: likelihood.naive(&chosen), ..Correction::default() }),
+        posterior: Some(summarise(&selection)),
+        for_noisy_rows: (noisy && calibrated.is_none())
+            .then(|| among(&selection.prediction, &chosen)),
+        imputation: calibrated
+            .map(|own| own.predictor(&chosen))
+            .transpose()
+            .map_err(Error::Latent)?,
+        notes: notes.into_iter().flatten().collect(),
+        ..Estimates::of(coefficients)
+    };
+    Ok(Outcome { estimates, selection: Selection::default() })
+}
+
+fn among(all: &Coefficients, columns: &[usize]) -> Coefficients {
+    Coefficients {
+        intercept: all.intercept,
+        terms: columns.iter().map(|&j| (j, all.get(j))).collect(),
+    }
+}
+
+fn summarise(selection: &posterior::Selection) -> Posterior {
+    let bounds = |estimate: posterior::Estimate| [estimate.lower, estimate.upper];
+    let probabilities = selection.probabilities.iter().copied().enumerate();
+    let set = |set: &posterior::CredibleSet| CredibleSet {
+        columns: set.columns.clone(),
+        probability: set.probability,
+    };
+    Posterior {
+        inclusion: probabilities.filter(|own| own.1 >= LEAST_REPORTED).collect(),
+        intervals: selection.effects.iter().map(|own| (own.column, bounds(own.estimate))).collect(),
+        intercept_interval: selection.intercept.map(bounds),
+        standard_deviations: selection
+            .effects
+            .iter()
+            .map(|own| (own.column, own.true_sd))
+            .collect(),
+        forced: selection.effects.iter().filter(|own| own.forced).map(|own| own.column).collect(),
+        credible_sets: selection.sets.iter().map(set).collect(),
+        expected_false_picks: selection.expected_false_picks,
+        monte_carlo_error: selection.monte_carlo.standard_error,
+    }
+}
+
+fn explain(context: &Context, error: posterior::Error) -> Error {
+    match error {
+        posterior::Error::Cancelled => Error::Cancelled,
+        posterior::Error::AllError { column, .. } | posterior::Error::Covariate { column } => {
+            Error::TooLittleSignal { columns: context.named([column]) }
+        }
+        other => Error::Posterior(other),
+    }
+}
+
+/// The model of blank predictors, as the sampler sees it.
+struct Imputed<'a>(&'a Calibrated<'a>);
+
+impl posterior::Covariates for Imputed<'_> {
+    fn expected(&self, columns: &[usize]) -> Result<Vec<Vec<f64>>, posterior::Error> {
+        let design = self.0.design();
+        Ok(columns
+            .iter()
+            .map(|&j| (0..design.rows()).map(|row| design.get(row, j)).collect())
+            .collect())
+    }
+
+    fn residual_covariance(&self, columns: &[usize]) -> Result<Vec<Vec<f64>>, posterior::Error> {
+        let mean_variance = |terms: &[(usize, f64)]| {
+            let rows = self.0.row_variances(terms);
+            rows.iter().sum::<f64>() / rows.len() as f64
+        };
+        let sds = Vec::from_iter(columns.iter().map(|&j| mean_variance(&[(j, 1.0)]).sqrt()));
+        let mut matrix = vec![vec![0.0; columns.len()]; columns.len()];
+        for a in (0..columns.len()).filter(|&a| sds[a] > 0.0) {
+            matrix[a][a] = sds[a] * sds[a];
+            // The variance of a sum of two standardised columns is 2 + 2r.
+            for b in (0..a).filter(|&b| sds[b] > 0.0 && !self.0.uses_factors()) {
+                let of_sum =
+                    mean_variance(&[(columns[b], 1.0 / sds[b]), (columns[a], 1.0 / sds[a])]);
+                matrix[a][b] = (0.5 * of_sum - 1.0) * sds[a] * sds[b];
+                matrix[b][a] = matrix[a][b];
+            }
+        }
+        Ok(matrix)
+    }
+
+    fn row_variances(&self, terms: &[(usize, f64)]) -> Option<Vec<f64>> {
+        Some(self.0.row_variances(terms))
+    }
+}
