@@ -65,7 +65,7 @@ fn the_table_of_what_each_method_takes_is_true() {
     let line = |i: u32| {
         let (x, y) =
             (wave(i, 1.1), (0.7 * wave(i, 1.1) + wave(i, 7.7) + 0.3 * wave(i / 4, 5.0)).exp());
-        let z = if i % 9 == 0 { String::new() } else { wave(i, 2.3).to_string() };
+        let z = if i.is_multiple_of(9) { String::new() } else { wave(i, 2.3).to_string() };
         format!("{x},{z},{y},{},{},{}\n", u8::from(y > 1.0), i / 4, 1 + i % 3)
     };
     desk.write("data.csv", &format!("x,z,y,b,g,w\n{}", String::from_iter((0..200).map(line))));
