@@ -86,7 +86,7 @@ fn json_has_the_documented_keys() {
         ),
         (
             format!("fit {SWISS} --reliability 0.95"),
-            "naive_coefficients/Education reliability/Education runners_up",
+            "naive_coefficients/Education reliability/Education inclusion/Education intervals/Education/1 credible_sets/0/columns/0 credible_sets/0/probability",
         ),
         (
             format!("fit {SWISS} --reliability 0.95 --penalty none"),

@@ -2,13 +2,13 @@
 
 use optim::{Coefficients, Equations, Glm};
 
-use super::corrected_refit::{self, DOUBTFUL};
+use super::corrected_refit;
 use super::held_out::HeldOut;
 use super::naive::Refitter;
 use super::{Estimates, Independent, Likelihood, SetDeviance, Solve, inference, separation, solve};
 use crate::context::{Context, Training};
 use crate::error::{Error, Result};
-use crate::measure::{Noise, least_reliable_contrast};
+use crate::measure::{DOUBTFUL, Noise, least_reliable_contrast};
 use crate::output::{Correction, PathPoint};
 use crate::spec::{Families, Feature, Support};
 

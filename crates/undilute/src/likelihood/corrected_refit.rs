@@ -6,13 +6,11 @@ use super::Estimates;
 use super::naive::{NaiveFit, Refitter};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::measure::{least_reliable_contrast, reliability};
+use crate::measure::{DOUBTFUL, least_reliable_contrast, reliability};
 use crate::output::Correction;
 
 /// A contrast among columns with a reliability below this cannot be estimated at all.
 const HOPELESS: f64 = 0.02;
-/// Below this it can, but the reader is warned.
-pub(super) const DOUBTFUL: f64 = 0.15;
 /// The ridge, in units of the precision of a normal prior as wide as the coefficients themselves.
 const RIDGE: f64 = 2.0;
 

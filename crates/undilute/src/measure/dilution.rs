@@ -7,6 +7,9 @@ use faer::linalg::triangular_solve::{
 use faer::{Mat, Par, Side};
 use optim::{Equations, ErrorCovariance, Sample};
 
+/// Columns are hard to tell apart if a contrast among them has a reliability below this.
+pub(crate) const DOUBTFUL: f64 = 0.15;
+
 /// How error attenuates least squares: it tends to `Λβ`, where `Λ = (Σx + Σu)⁻¹·Σx`.
 ///
 /// The fit's own coefficients are the moment correction `Λ⁻¹` times the naive ones.

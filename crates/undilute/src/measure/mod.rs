@@ -16,7 +16,7 @@ use crate::frame::Frame;
 use crate::note::{Note, about};
 use crate::spec::MeasurementError;
 pub use dilution::Dilution;
-pub(crate) use dilution::least_reliable_contrast;
+pub(crate) use dilution::{DOUBTFUL, least_reliable_contrast};
 use replicates::{Block, Replicated};
 
 /// The error in the design's columns.

@@ -3,12 +3,13 @@
 use std::ops::ControlFlow;
 
 use latent::Calibrated;
-use optim::Coefficients;
+use optim::{Coefficients, Equations};
 
 use super::{Outcome, Selection};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::likelihood::{Estimates, Likelihood};
+use crate::measure::{DOUBTFUL, least_reliable_contrast};
 use crate::note::Note;
 use crate::output::{Correction, CredibleSet, Posterior};
 use crate::spec::{Families, Feature, Support};
@@ -71,8 +72,15 @@ pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result
         run.crowded.then_some(Note::NotSparse),
     ];
     let estimates = Estimates {
-        correction: noisy
-            .then(|| Correction { naive: likelihood.naive(&chosen), ..Correction::default() }),
+        correction: noisy.then(|| Correction {
+            naive: likelihood.naive(&chosen),
+            unseparated: if calibrated.is_none() {
+                inseparable(context, &chosen)
+            } else {
+                Vec::new()
+            },
+            ..Correction::default()
+        }),
         posterior: Some(summarise(&selection)),
         for_noisy_rows: (noisy && calibrated.is_none())
             .then(|| among(&selection.prediction, &chosen)),
@@ -84,6 +92,14 @@ pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result
         ..Estimates::of(coefficients)
     };
     Ok(Outcome { estimates, selection: Selection::default() })
+}
+
+/// The chosen columns that the stated error leaves too little signal to tell apart.
+fn inseparable(context: &Context, chosen: &[usize]) -> Vec<usize> {
+    let equations = Equations::new(context.sample, chosen);
+    let contrast =
+        context.noise.as_ref().map(|noise| least_reliable_contrast(&equations, &noise.whole));
+    contrast.filter(|own| own.0 < DOUBTFUL).map_or_else(Vec::new, |own| own.1)
 }
 
 fn among(all: &Coefficients, columns: &[usize]) -> Coefficients {
@@ -112,6 +128,7 @@ fn summarise(selection: &posterior::Selection) -> Posterior {
         forced: selection.effects.iter().filter(|own| own.forced).map(|own| own.column).collect(),
         credible_sets: selection.sets.iter().map(set).collect(),
         expected_false_picks: selection.expected_false_picks,
+        expected_missed: selection.probabilities.iter().filter(|chance| **chance <= 0.5).sum(),
         monte_carlo_error: selection.monte_carlo.standard_error,
     }
 }

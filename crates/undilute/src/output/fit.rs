@@ -105,6 +105,8 @@ pub struct Posterior {
     pub credible_sets: Vec<CredibleSet>,
     /// How many of the chosen columns are expected to have no effect.
     pub expected_false_picks: f64,
+    /// How many of the other columns are expected to have one.
+    pub expected_missed: f64,
     /// The largest Monte Carlo standard error of a probability.
     pub monte_carlo_error: f64,
 }

@@ -151,6 +151,7 @@ pub struct PosteriorSummary<'a> {
     pub forced: Vec<&'a str>,
     pub credible_sets: Vec<CredibleSet<&'a str>>,
     pub expected_false_picks: f64,
+    pub expected_missed: f64,
     pub monte_carlo_error: f64,
 }
 
@@ -392,6 +393,7 @@ impl Posterior {
             forced,
             credible_sets,
             expected_false_picks,
+            expected_missed,
             monte_carlo_error,
         } = self;
         let set = |set: &CredibleSet| CredibleSet {
@@ -406,6 +408,7 @@ impl Posterior {
             forced: listed(names, forced),
             credible_sets: credible_sets.iter().map(set).collect(),
             expected_false_picks: *expected_false_picks,
+            expected_missed: *expected_missed,
             monte_carlo_error: *monte_carlo_error,
         }
     }

@@ -22,7 +22,7 @@ fn bad_values_are_located() {
         Table::new([A, B, Y].map(changed)).unwrap()
     };
     for (table, settings, expected) in [
-        (with("bmi", 2, f64::NAN), json!({}), "'bmi' holds NaN in row 3"),
+        (with("bmi", 2, f64::NAN), json!({ "tune": "pivot" }), "'bmi' holds NaN in row 3"),
         (
             with("age", 5, f64::INFINITY),
             json!({ "drop_incomplete": true }),

@@ -1,6 +1,7 @@
 //! The facade as a user meets it. One binary, because linking is most of a test's cost.
 
 mod adaptive;
+mod blanks;
 mod cases;
 mod errors;
 mod grouped;
@@ -11,6 +12,7 @@ mod models;
 mod noisy;
 mod optimality;
 mod peers;
+mod posterior;
 mod replicates;
 mod screened;
 mod support;

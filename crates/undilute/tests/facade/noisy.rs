@@ -87,7 +87,7 @@ fn proxies_of_a_noisy_covariate_are_left_out() {
     assert!(draw.score(&fit(&draw.table(), json!({ "tune": "bic" }))).false_positives >= 2);
     let fit = fit(&draw.table(), stated(scenario));
     assert!(fit.coefficients.terms.len() == 1 && draw.score(&fit).l1_error < 0.15);
-    assert_eq!((fit.correction.unwrap().runners_up.len(), fit.inference), (5, None));
+    assert_eq!((fit.posterior.unwrap().intervals.len(), fit.inference), (1, None));
 }
 
 #[test]

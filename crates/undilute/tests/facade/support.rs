@@ -39,6 +39,11 @@ pub fn numbered<'c>(columns: impl IntoIterator<Item = &'c [f64]>, y: &[f64]) -> 
     Table::numbered(columns).unwrap().with("y", y.to_vec()).unwrap()
 }
 
+/// A function of each row's number and value.
+pub fn map(values: &[f64], f: impl Fn(usize, f64) -> f64) -> Vec<f64> {
+    values.iter().enumerate().map(|(row, &value)| f(row, value)).collect()
+}
+
 pub fn text<'s>(labels: impl Iterator<Item = &'s str> + Clone) -> Column<'static> {
     Column::Text(Labels::new(labels.map(Some)))
 }

@@ -4,17 +4,13 @@ use serde_json::{Value, json};
 use undilute::{Fit, NewRows, Note, Table};
 
 use crate::support::{
-    SMALL, Scenario, assert_close, average, dense, fit, notes, numbered, refusal, table, text,
+    SMALL, Scenario, assert_close, average, dense, fit, map, notes, numbered, refusal, table, text,
 };
 
 const INDEPENDENT: Scenario = Scenario { rows: 300, correlation: 0.0, ..SMALL };
 
 fn chosen(fit: &Fit) -> Vec<&str> {
     fit.named(&fit.coefficients).map(|term| term.0).collect()
-}
-
-fn map(values: &[f64], f: impl Fn(usize, f64) -> f64) -> Vec<f64> {
-    values.iter().enumerate().map(|(row, &value)| f(row, value)).collect()
 }
 
 /// A true slope of 1, read twice with error variance 0.5 in the first `pairs` rows and once in the rest.

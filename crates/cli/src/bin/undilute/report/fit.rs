@@ -41,9 +41,10 @@ pub(super) fn classes(fit: &Summary, page: &mut Page) {
 fn method(fit: &Summary) -> String {
     if let Some(posterior) = &fit.posterior {
         let chosen = fit.coefficients.entries().len().saturating_sub(posterior.forced.len());
-        let false_picks = posterior.expected_false_picks;
+        let (false_picks, missed) = (posterior.expected_false_picks, posterior.expected_missed);
         return format!(
-            "Chose the {chosen} whose probability of an effect is over a half; {false_picks:.1} are expected to be false."
+            "Chose {chosen} with a probability of an effect over 0.5. Expect {false_picks:.1} false picks, and \
+             {missed:.1} missed effects."
         );
     }
     let penalty = match (fit.penalty, &fit.adaptive) {
