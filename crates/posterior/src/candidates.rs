@@ -22,8 +22,8 @@ pub(crate) struct Candidates {
     pub residual: Mat<f64>,
     pub correlation: Mat<f64>,
     pub forest: Forest,
-    /// What each one's prior odds are multiplied by.
-    pub odds: Vec<f64>,
+    /// Each one's prior factor.
+    pub factors: Vec<f64>,
 }
 
 impl Candidates {
@@ -51,15 +51,14 @@ impl Candidates {
             centres.push(centre);
             scales.push(sd / inverse);
         }
-        let mut odds =
-            Vec::from_iter(columns.iter().map(|&column| problem.factors[column].recip()));
+        let mut factors = Vec::from_iter(columns.iter().map(|&column| problem.factors[column]));
         let first = usize::from(sample.has_intercept());
         if sample.has_intercept() {
             columns.insert(0, sample.design().covariates());
             values.insert(0, vec![1.0; weights.len()]);
             centres.insert(0, 0.0);
             scales.insert(0, 1.0);
-            odds.insert(0, f64::INFINITY);
+            factors.insert(0, 0.0);
         }
         let size = columns.len();
         let residual = Mat::from_fn(size, size, |i, k| {
@@ -86,7 +85,7 @@ impl Candidates {
             residual,
             correlation,
             forest,
-            odds,
+            factors,
         })
     }
 

@@ -6,6 +6,7 @@ mod calibration;
 mod candidates;
 mod covariates;
 mod error;
+mod inclusion;
 mod likelihood;
 mod prior;
 mod refit;

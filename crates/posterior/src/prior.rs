@@ -17,12 +17,6 @@ const OUTSIZED_SHARE: f64 = 0.1;
 const OUTSIZED_SCALE: f64 = 3.0;
 /// The standard deviation of a forced effect or of the intercept, which only stops separation.
 pub(crate) const FORCED_SCALE: f64 = 10.0;
-/// The prior mean of the number of effects, when there are many columns.
-const EXPECTED_EFFECTS: f64 = 5.0;
-/// The chance that a column is in when its parent is, if that differs from any other column's,
-/// and the prior probability of each such rule.
-pub(crate) const CLUSTERING: [(Option<f64>, f64); 3] =
-    [(None, 0.6), (Some(0.3), 0.2), (Some(0.6), 0.2)];
 
 /// One normal component of a coefficient's prior.
 #[derive(Debug, Clone, Copy)]
@@ -78,11 +72,6 @@ impl Slab {
         }
         -0.5 * ((self.scale / TYPICAL_SCALE).ln() / SCALE_SPREAD).powi(2)
     }
-}
-
-/// The second parameter of the inclusion rate's beta prior, whose first is one.
-pub(crate) fn prior_exclusions(columns: usize) -> f64 {
-    (columns as f64 / EXPECTED_EFFECTS).max(1.0)
 }
 
 /// The maximum spanning forest of the clear correlations, along which effects may cluster.

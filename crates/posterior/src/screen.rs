@@ -32,9 +32,10 @@ pub(crate) fn screen(
         Vec::from_iter([None].into_iter().chain(effects.iter().map(Some)).map(scores_without));
     let mut z = vec![0.0; free.len() * vectors.len()];
     problem.sample.correlate(free, &Vec::from_iter(vectors.iter().map(Vec::as_slice)), &mut z);
-    let penalties = Vec::from_iter(free.iter().map(|&column| problem.factors[column].ln()));
+    let rate = problem.inclusion.typical_rate();
+    let priors = Vec::from_iter(free.iter().map(|&column| rate.log_odds(problem.factors[column])));
     let ranking = |k: usize| {
-        let log_odds = |at: usize| 0.5 * z[at * vectors.len() + k].powi(2) - penalties[at];
+        let log_odds = |at: usize| 0.5 * z[at * vectors.len() + k].powi(2) + priors[at];
         largest((0..free.len()).map(|at| (free[at], log_odds(at))).collect(), count)
     };
     let rankings = Vec::from_iter((0..vectors.len()).map(ranking));

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use glm_loss::Loss;
 use optim::{ErrorCovariance, InputError, Sample};
 
+use crate::inclusion::Inclusion;
 use crate::likelihood::Likelihood;
 use crate::{Calibration, Covariates, Error, Selection, sampler, summary};
 
@@ -25,8 +26,9 @@ pub struct Progress {
 /// What may be chosen besides the data and the loss.
 #[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
-    /// What each column's prior odds are divided by: 0 forces it in, and infinity leaves it out,
-    /// though it still helps to calibrate the others. All are 1 if absent.
+    /// What each column's prior log odds against inclusion are multiplied by, as a lasso's penalty
+    /// is. 0 forces it in, and infinity leaves it out, though it still helps to calibrate the
+    /// others. All are 1 if absent.
     pub prior_factors: Option<&'a [f64]>,
     /// The seed of the draws.
     pub seed: u64,
@@ -70,6 +72,7 @@ pub(crate) struct Problem<'a> {
     pub likelihood: Likelihood<'a>,
     pub covariates: &'a dyn Covariates,
     pub factors: Vec<f64>,
+    pub inclusion: Inclusion,
     /// The columns that are always in, and those that may be. Constant ones are in neither.
     pub forced: Vec<usize>,
     pub free: Vec<usize>,
@@ -109,7 +112,18 @@ impl<'a> Problem<'a> {
             return Err(Error::TooManyForced { forced: forced.len(), most });
         }
         let most_effects = MOST_EFFECTS.min((spare_rows - forced.len()).div_ceil(2));
-        Ok(Self { sample, likelihood, covariates, factors, forced, free, most_effects, options })
+        let inclusion = Inclusion::new(free.iter().map(|&column| factors[column]));
+        Ok(Self {
+            sample,
+            likelihood,
+            covariates,
+            factors,
+            inclusion,
+            forced,
+            free,
+            most_effects,
+            options,
+        })
     }
 
     /// Tells the monitor, which may cancel.

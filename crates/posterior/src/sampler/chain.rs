@@ -6,14 +6,16 @@
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use rand_distr::{Beta, Gamma, StandardNormal};
+use rand_distr::{Gamma, StandardNormal};
 
 use super::Model;
 use super::active::Active;
 use super::moves::{Moves, choose};
 use crate::algebra::quadratic_form;
+use crate::candidates::Candidates;
+use crate::inclusion::{CLUSTERING, Rate};
 use crate::likelihood::{Noise, Nuisance, Workspace};
-use crate::prior::{CLUSTERING, Normal, SHAPES, Slab, prior_exclusions};
+use crate::prior::{Normal, SHAPES, Slab};
 use crate::select::Problem;
 
 /// A random walk is fastest with steps of this many standard deviations.
@@ -27,14 +29,14 @@ pub(crate) struct State {
     pub noise: Noise,
     pub slab: Slab,
     /// The chance of being in, and the other chance beside a parent that is, if there is one.
-    rate: f64,
-    clustering: Option<f64>,
+    rate: Rate,
+    clustering: Option<Rate>,
 }
 
 impl State {
     /// The null model, with the given number of terms that are always in.
     pub fn null(problem: &Problem, fixed: usize, noise: Noise) -> Self {
-        let rate = 1.0 / (1.0 + prior_exclusions(problem.free.len()));
+        let rate = problem.inclusion.typical_rate();
         let terms = (0..fixed).map(|candidate| (candidate, 0.0)).collect();
         Self { terms, noise, slab: Slab::TYPICAL, rate, clustering: None }
     }
@@ -148,9 +150,9 @@ impl<'a> Chain<'a> {
         self.rng.random::<f64>().ln() < log_ratio
     }
 
-    /// A random factor whose logarithm suits a posterior of the given precision.
-    fn random_factor(&mut self, precision: f64) -> f64 {
-        (STEP * self.rng.sample::<f64, _>(StandardNormal) / precision.sqrt()).exp()
+    /// A random step that suits a posterior of the given precision.
+    fn random_step(&mut self, precision: f64) -> f64 {
+        STEP * self.rng.sample::<f64, _>(StandardNormal) / precision.sqrt()
     }
 
     fn loss_at(&mut self, terms: &[(usize, f64)], spread: f64) -> f64 {
@@ -188,7 +190,7 @@ impl<'a> Chain<'a> {
     fn rescale(&mut self) {
         /// About what the prior alone says of the scale's logarithm.
         const PRIOR_PRECISION: f64 = 2.0;
-        let factor = self.random_factor(self.model.quadratic.signal + PRIOR_PRECISION);
+        let factor = self.random_step(self.model.quadratic.signal + PRIOR_PRECISION).exp();
         let slab = Slab { scale: self.state.slab.scale * factor, ..self.state.slab };
         let mut terms = self.state.terms.clone();
         let free = terms.iter_mut().filter(|term| term.0 >= self.model.candidates.fixed);
@@ -211,7 +213,7 @@ impl<'a> Chain<'a> {
         let effects = self.free_terms().count() as f64;
         let mut current = self.slab_log_posterior(&self.state.slab);
         for _ in 0..TRIES {
-            let scale = self.state.slab.scale * self.random_factor(8.0 * (1.0 + effects));
+            let scale = self.state.slab.scale * self.random_step(8.0 * (1.0 + effects)).exp();
             let slab = Slab { scale, shape: SHAPES[self.rng.random_range(0..SHAPES.len())] };
             let proposed = self.slab_log_posterior(&slab);
             if self.accepts(proposed - current) {
@@ -222,31 +224,42 @@ impl<'a> Chain<'a> {
 
     /// Draws the rule of clustering given the rate, and then the rate.
     fn update_rates(&mut self) {
-        /// Keeps the odds finite.
-        const MARGIN: f64 = 1e-12;
-        let forest = &self.model.candidates.forest;
-        let (mut effects, mut children, mut children_in) = (0.0, 0.0, 0.0);
+        const TRIES: usize = 3;
+        let Candidates { forest, factors, .. } = &self.model.candidates;
+        // The factors of the effects whose parent is out, and of the children of effects.
+        let (mut alone, mut children) = (Vec::new(), Vec::new());
+        let is_in = |candidate: usize| self.free_terms().any(|term| term.0 == candidate);
         for (candidate, _) in self.free_terms() {
-            effects += 1.0;
-            children += forest.children[candidate].len() as f64;
-            let parent_is_in =
-                self.free_terms().any(|term| Some(term.0) == forest.parent[candidate]);
-            children_in += f64::from(parent_is_in);
+            children.extend(forest.children[candidate].iter().map(|&j| (factors[j], is_in(j))));
+            if !forest.parent[candidate].is_some_and(is_in) {
+                alone.push(factors[candidate]);
+            }
         }
-        let logs = CLUSTERING.map(|(clustering, weight)| {
-            let rate = clustering.unwrap_or(self.state.rate);
-            weight.ln() + children_in * rate.ln() + (children - children_in) * (-rate).ln_1p()
+        let of_children = |rate: Rate| -> f64 {
+            children.iter().map(|&(factor, is_in)| rate.log_chance(factor, is_in)).sum()
+        };
+        let rules = CLUSTERING.map(|(chance, weight)| {
+            let rule = chance.map(Rate::new);
+            (rule, weight.ln() + of_children(rule.unwrap_or(self.state.rate)))
         });
-        let top = logs.into_iter().fold(f64::NEG_INFINITY, f64::max);
-        self.state.clustering =
-            CLUSTERING[choose(&logs.map(|log| (log - top).exp()), &mut self.rng)].0;
-        let mut trials = self.problem.free.len() as f64;
-        if self.state.clustering.is_some() {
-            (effects, trials) = (effects - children_in, trials - children);
+        let top = rules.iter().map(|rule| rule.1).fold(f64::NEG_INFINITY, f64::max);
+        let clustering = rules[choose(&rules.map(|rule| (rule.1 - top).exp()), &mut self.rng)].0;
+        let inclusion = &self.problem.inclusion;
+        let log_posterior = |rate: Rate| {
+            let effects: f64 = alone.iter().map(|&factor| rate.log_odds(factor)).sum();
+            let as_out: f64 = children.iter().map(|child| rate.log_chance(child.0, false)).sum();
+            inclusion.log_empty(rate) + effects + of_children(clustering.unwrap_or(rate)) - as_out
+        };
+        self.state.clustering = clustering;
+        let mut current = log_posterior(self.state.rate);
+        for _ in 0..TRIES {
+            let step = self.random_step(1.0 + alone.len() as f64);
+            let rate = Rate::from_logit(self.state.rate.logit + step);
+            let proposed = log_posterior(rate);
+            if self.accepts(proposed - current) {
+                (self.state.rate, current) = (rate, proposed);
+            }
         }
-        let exclusions = prior_exclusions(self.problem.free.len()) + trials - effects;
-        let rate = Beta::new(1.0 + effects, exclusions).expect("both counts are positive");
-        self.state.rate = self.rng.sample::<f64, _>(rate).clamp(MARGIN, 1.0 - MARGIN);
     }
 
     fn update_noise(&mut self) {
@@ -262,9 +275,7 @@ impl<'a> Chain<'a> {
             Nuisance::RandomEffect => {
                 // The spread's prior is a standard half-normal. It is known to about 1/√n.
                 let (terms, old) = (self.state.terms.clone(), self.state.noise.spread);
-                let step =
-                    STEP * self.rng.sample::<f64, _>(StandardNormal) / likelihood.size.sqrt();
-                let spread = (old + step).abs();
+                let spread = (old + self.random_step(likelihood.size)).abs();
                 let loss = self.loss_at(&terms, spread);
                 if self.accepts(self.loss - loss + 0.5 * (old * old - spread * spread)) {
                     (self.state.noise.spread, self.loss) = (spread, loss);

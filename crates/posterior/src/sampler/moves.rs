@@ -7,6 +7,8 @@ use rand_distr::StandardNormal;
 
 use super::Model;
 use super::active::{Active, Evidence};
+use crate::candidates::Candidates;
+use crate::inclusion::Rate;
 use crate::prior::Normal;
 
 /// The shares of moves that propose the birth of one effect, and of a column with its parent. As
@@ -50,7 +52,7 @@ pub(super) struct Moves<'a> {
     pub slab: [Normal; 3],
     pub forced: Normal,
     /// The chance of being in when the parent is out or absent, and when it is in.
-    pub rates: [f64; 2],
+    pub rates: [Rate; 2],
     pub most_terms: usize,
 }
 
@@ -158,32 +160,31 @@ impl Moves<'_> {
 
     fn odds(&mut self, candidate: usize) -> Odds {
         let evidence = self.active.examine(&self.model.quadratic, candidate);
-        let prior_odds = self.prior_odds(candidate);
         let (mut components, mut exponents) = ([0.0; 3], [0.0; 3]);
         for (k, prior) in self.slab.iter().enumerate() {
             let (mean, precision) = evidence.posterior(prior);
             exponents[k] =
                 0.5 * (mean * mean * precision - prior.mean * prior.mean * prior.precision);
-            components[k] = prior_odds * prior.weight * (prior.precision / precision).sqrt();
+            components[k] = prior.weight * (prior.precision / precision).sqrt();
         }
         let exponent = exponents[0].max(exponents[1]).max(exponents[2]);
         components.iter_mut().zip(exponents).for_each(|(odds, own)| *odds *= exp(own - exponent));
-        Odds { evidence, components, exponent }
+        Odds { evidence, components, exponent: exponent + self.prior_log_odds(candidate) }
     }
 
-    fn prior_odds(&self, candidate: usize) -> f64 {
-        let (forest, is_in, [alone, beside]) =
-            (&self.model.candidates.forest, &self.active.is_in, self.rates);
-        let rate = if forest.parent[candidate].is_some_and(|parent| is_in[parent]) {
-            beside
-        } else {
-            alone
-        };
-        let mut odds = self.model.candidates.odds[candidate] * rate / (1.0 - rate);
-        for &child in forest.children[candidate].iter().filter(|_| beside != alone) {
-            odds *= if is_in[child] { beside / alone } else { (1.0 - beside) / (1.0 - alone) };
+    fn prior_log_odds(&self, candidate: usize) -> f64 {
+        let Candidates { forest, factors, .. } = &self.model.candidates;
+        let (is_in, [alone, beside]) = (&self.active.is_in, self.rates);
+        if beside == alone {
+            return alone.log_odds(factors[candidate]);
         }
-        odds
+        let parent_is_in = forest.parent[candidate].is_some_and(|parent| is_in[parent]);
+        let change = |&child: &usize| {
+            beside.log_chance(factors[child], is_in[child])
+                - alone.log_chance(factors[child], is_in[child])
+        };
+        self.rates[usize::from(parent_is_in)].log_odds(factors[candidate])
+            + forest.children[candidate].iter().map(change).sum::<f64>()
     }
 
     fn insert(&mut self, candidate: usize, odds: &Odds) {

@@ -37,9 +37,13 @@ fn slab(effects: &[f64], unit: f64) -> f64 {
 }
 
 /// The prior probability of a subset. The forest of an AR(1) design is the chain of its columns.
-fn places(is_in: &[bool]) -> f64 {
+fn places(is_in: &[bool], factors: &[f64]) -> f64 {
     let given = |rate: f64, beside: f64| -> f64 {
-        let chance = |j: usize| if j > 0 && is_in[j - 1] { beside } else { rate };
+        let chance = |j: usize| {
+            let usual = if j > 0 && is_in[j - 1] { beside } else { rate };
+            let against = (1.0 / usual - 1.0).ln();
+            Logistic.mean(-against - (factors[j] - 1.0) * against.max(2.0))
+        };
         (0..COLUMNS).map(|j| if is_in[j] { chance(j) } else { 1.0 - chance(j) }).product()
     };
     let at = |rate: f64| {
@@ -133,7 +137,7 @@ fn enumerate(data: &Data, loss: &dyn Loss, factors: &[f64]) -> Vec<f64> {
         let inside = || all.iter().filter(|&&j| is_in[j]);
         let columns = [&ones[..]].into_iter().chain(inside().map(|&j| &x[j][..])).collect();
         let subset = Subset { columns, response: &data.response, loss, unit };
-        let log_prior = places(&is_in).ln() - inside().map(|&j| factors[j].ln()).sum::<f64>();
+        let log_prior = places(&is_in, factors).ln();
         let fit = subset.fit();
         let rough = log_prior + subset.log_weight(&fit, vec![0.0; fit.0.len()]);
         (is_in, subset, fit, log_prior, rough)
@@ -174,6 +178,6 @@ fn logistic_probabilities_match_enumeration() {
 #[test]
 fn gaussian_probabilities_with_prior_factors_match_enumeration() {
     let mut factors = [1.0; COLUMNS];
-    (factors[2], factors[5], factors[8]) = (3.0, 0.2, 2.0);
+    (factors[2], factors[5], factors[8]) = (1.5, 0.2, 2.0);
     check(Family::Gaussian { sd: 2.0 }, &Gaussian, &factors);
 }

@@ -121,6 +121,26 @@ fn a_perfect_fit_without_an_intercept_is_found() {
     assert!((selection.effects[0].estimate.median - 2.0).abs() < 1e-4);
 }
 
+#[test]
+fn a_prior_factor_acts_like_a_penalty() {
+    let probabilities = |columns: usize, factor: f64, count: usize| {
+        let data = Data::new((400, columns), 0.0, 0.1, &[(0, 1.5)], Family::Binomial);
+        let factors = [vec![factor; count], vec![1.0; columns - count]].concat();
+        let options = Options { prior_factors: Some(&factors), ..Options::default() };
+        data.select(&Logistic, &options).unwrap().probabilities
+    };
+    for columns in [1, 300] {
+        assert_eq!(probabilities(columns, 2.0, 1)[0], 1.0);
+        assert_eq!(probabilities(columns, 1000.0, 1)[0], 0.0);
+        assert_eq!(probabilities(columns, f64::MAX, 1)[0], 0.0);
+    }
+    // Favouring thirty idle columns brings in none of the rest.
+    let [usual, favoured] = [1.0, 0.1].map(|factor| probabilities(200, factor, 31));
+    let total = |values: &[f64]| values.iter().sum::<f64>();
+    assert!(total(&favoured[1..31]) > 10.0 * total(&usual[1..31]));
+    assert!(favoured[31..].iter().all(|&probability| probability < 0.5));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 24,
