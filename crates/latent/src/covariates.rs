@@ -253,6 +253,11 @@ impl<'a> Reading<'a> {
         self.blanks.is_empty() && matches!(self.noise, Noise::None)
     }
 
+    /// The number of rows in which it is read.
+    pub fn count(&self) -> usize {
+        self.values.len() - self.blanks.len()
+    }
+
     /// The lower and the higher value, if there are just two.
     pub fn two_values(&self) -> Option<[f64; 2]> {
         let mut seen = self.values.iter().copied().filter(|value| !value.is_nan());

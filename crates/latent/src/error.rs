@@ -63,6 +63,11 @@ pub enum Error {
     Collinear { column: usize },
     #[error("the likelihood keeps rising as the coefficient of column {column} grows")]
     Unbounded { column: usize },
+    #[error(
+        "the likelihood has no clear maximum; the likeliest cause is column {column}, of which \
+         least is known"
+    )]
+    Undetermined { column: usize },
     #[error("the likelihood is flat in some direction, so the data do not identify the model")]
     NotIdentified,
     #[error("the likelihood's maximum was not reached")]

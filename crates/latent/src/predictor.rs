@@ -44,7 +44,9 @@ impl Predictor {
             scale => covariance(i, k) / scale,
         });
         let mut loadings = Mat::zeros(size, 0);
-        if let (2.., Ok(eigen)) = (size, correlation.self_adjoint_eigen(Side::Lower)) {
+        if size > 1
+            && let Ok(eigen) = correlation.self_adjoint_eigen(Side::Lower)
+        {
             let (values, dropped) = (eigen.S().column_vector(), size - FACTOR_LIMIT.min(size - 1));
             let rest = values.subrows(0, dropped).sum() / dropped as f64;
             loadings = Mat::from_fn(size, size - dropped, |j, k| {

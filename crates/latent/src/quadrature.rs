@@ -16,9 +16,10 @@ const LEAST_VARIANCE: f64 = 1e-14;
 #[derive(Debug)]
 pub(crate) struct Rule(pub Vec<(f64, f64)>);
 
-/// Each is about twice as fine as the one before.
-pub(crate) static RULES: LazyLock<[Rule; 5]> =
-    LazyLock::new(|| [7, 15, 31, 63, 127].map(Rule::new));
+/// Each is at least twice as fine as the one before.
+pub(crate) static RULES: LazyLock<[Rule; 5]> = LazyLock::new(|| {
+    [Rule::new(7), Rule::new(15), Rule::new(31), Rule::new(63), Rule::trapezoid()]
+});
 
 /// For nodes that follow the normal distribution alone.
 static FIXED_RULE: LazyLock<Rule> = LazyLock::new(|| Rule::new(5));
@@ -38,6 +39,17 @@ impl Rule {
             1.0 / squares
         };
         Self(nodes.into_iter().map(|z| (z, weight(z))).collect())
+    }
+
+    /// Over a wide range of η the integrand is half a normal curve with a sharp edge, which calls
+    /// for close nodes and a long reach. These are evenly spaced in t, where z is 3 sinh t.
+    fn trapezoid() -> Self {
+        const STEP: f64 = 1.0 / 32.0;
+        let node = |t: f64| {
+            let z = 3.0 * t.sinh();
+            (z, 3.0 * t.cosh() * STEP * (-0.5 * z * z).exp() / std::f64::consts::TAU.sqrt())
+        };
+        Self((-95..=95).map(|step| node(f64::from(step) * STEP)).collect())
     }
 }
 
@@ -210,6 +222,12 @@ impl Quadrature<'_> {
 
         let (mean, mut eta) = (&block.mean[..size], [0.0; BLOCK]);
         let [mut mass, mut first, mut second, mut loss] = [[0.0; BLOCK]; 4];
+        // A derivative may fall on the loss or on the normal density. The flatter of the two is
+        // integrated better, so each has the share of the curvature that the other gives.
+        let mut on_loss = [1.0; BLOCK];
+        for i in 0..if self.rule.is_some() { size } else { 0 } {
+            on_loss[i] = width[i] * width[i] * prior[i];
+        }
         for &(z, weight) in &self.rule.unwrap_or(&FIXED_RULE).0 {
             for i in 0..size {
                 eta[i] = mean[i] + (mode[i] + z * width[i]);
@@ -223,11 +241,13 @@ impl Quadrature<'_> {
                 // Far out, a slope can overflow faster than `exp` underflows.
                 let kept = height > -600.0;
                 let term = if kept { weight * exp(height) } else { 0.0 };
-                let pull = if kept { -term * slopes[i] * precision } else { 0.0 };
+                let pull = if kept { -term * slopes[i] * precision * on_loss[i] } else { 0.0 };
+                let on_density = term * (1.0 - on_loss[i]);
+                let pull = pull + on_density * shift * prior[i];
                 mass[i] += term;
                 first[i] += pull;
                 // By Stein's lemma, which asks no second derivative of the loss.
-                second[i] += pull * shift * prior[i];
+                second[i] += (pull * shift - on_density) * prior[i];
                 loss[i] += if kept { term * values[i] } else { 0.0 };
             }
         }
@@ -304,6 +324,13 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn the_finest_rule_follows_a_sharp_edge() {
+        let quadrature = Quadrature { loss: &Logistic, dispersion: 1.0, rule: Some(&RULES[4]) };
+        let found = quadrature.integrate(&[1.0, 0.0], &[4.0; 2], &[100.0; 2]);
+        assert!((found.value.iter().map(|value| (-value).exp()).sum::<f64>() - 1.0).abs() < 1e-6);
     }
 
     #[test]

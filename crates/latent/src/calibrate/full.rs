@@ -9,13 +9,11 @@ use crate::dispersion::Density;
 use crate::joint::Moments;
 use crate::joint::batch::{Arranger, Batch};
 use crate::joint::conditional::{Distribution, normalise};
-use crate::joint::layout::{COLUMN_LIMIT, Layout};
-use crate::joint::likelihood::Likelihood;
+use crate::joint::layout::{COLUMN_LIMIT, Layout, ROWS_PER_COLUMN};
+use crate::joint::likelihood::{Likelihood, PRIOR_ROWS};
 use crate::model::Outcome;
 use crate::{Covariates, Error, Model, Result};
 
-/// With fewer rows than this for each column, a full covariance is mostly noise.
-const ROWS_PER_COLUMN: usize = 5;
 /// Each row may need a matrix of its unknown values inverted, at the cube of their number.
 const UNKNOWNS_PER_ROW: f64 = 40.0;
 /// A path takes each row's distribution as normal, so states are worth summing over only for a
@@ -25,6 +23,17 @@ const LEAST_BLANK: f64 = 0.5;
 const TOLERANCE: f64 = 0.1;
 /// The truth's own squared distance is about one for each parameter, so this much more is allowed.
 const TOLERANCE_PER_PARAMETER: f64 = 1e-3;
+/// A search that has not ended in this many steps is drifting where the data say little, and its
+/// place serves as well as any other.
+const STEP_LIMIT: usize = 100;
+
+/// The mostly blank columns that are read in fewer than two rows for each regressor. Their
+/// regressions would be more noise than signal, and could be bent to fit the response: a path would
+/// then choose such a column as a proxy for all the others.
+fn scarce(covariates: &Covariates, model: &Model) -> Vec<usize> {
+    let least = (2 * (model.columns().count() + 1)).min(covariates.rows / 2);
+    model.columns().filter(|&column| covariates.columns[column].count() < least).collect()
+}
 
 /// Whether the data are tall enough. It ignores the weights, so that all folds agree.
 pub(super) fn suits(covariates: &Covariates, model: &Model) -> bool {
@@ -35,6 +44,9 @@ pub(super) fn suits(covariates: &Covariates, model: &Model) -> bool {
     let unknowns = model.columns().map(unknown).sum::<usize>() as f64 / covariates.rows as f64;
     model.columns().count() <= COLUMN_LIMIT.min(covariates.rows / ROWS_PER_COLUMN)
         && unknowns <= UNKNOWNS_PER_ROW
+        // The factor model can still calibrate a scarce predictor by its auxiliary columns.
+        && (model.auxiliary.is_empty()
+            || !scarce(covariates, model).iter().any(|column| model.predictors.contains(column)))
 }
 
 /// The response takes part in the fit, which keeps it valid when blanks depend on the response. Its
@@ -45,31 +57,34 @@ pub(super) fn calibrate<'a>(
     model: &Model,
     density: Density,
 ) -> Result<(Vec<Column<'a>>, Residual<'a>, Moments)> {
-    let layout = Layout::new(covariates, outcome, model, LEAST_BLANK)?;
+    let scarce = scarce(covariates, model);
+    let layout = Layout::new(covariates, outcome, model, LEAST_BLANK, &scarce)?;
     let arranger = Arranger::new(covariates, outcome, &layout, model.loss);
     let batches = arranger.batches(&outcome.counted())?;
     let ridge = model.predictors.len() as f64 * density.curvature / density.null_dispersion;
-    let mut likelihood = Likelihood { layout: &layout, batches, density, ridge, rule: 0 };
+    let mut likelihood =
+        Likelihood { layout: &layout, batches, density, ridge, unfitted_rows: PRIOR_ROWS, rule: 0 };
     let start = likelihood.start(covariates, outcome)?;
-    let found = likelihood
-        .maximise(start, TOLERANCE + TOLERANCE_PER_PARAMETER * layout.parameters as f64)?;
-    if !found.converged {
-        return Err(Error::NoConvergence);
-    }
+    let tolerance = TOLERANCE + TOLERANCE_PER_PARAMETER * layout.parameters as f64;
+    let found = likelihood.maximise(start, tolerance, STEP_LIMIT);
 
-    let mut places = vec![None; layout.width()];
+    let (mut places, mut blocks) = (vec![None; layout.width()], Vec::new());
     let column = |(place, &column): (usize, &usize)| {
         let reading = &covariates.columns[column];
         if reading.is_perfect() {
             return Column::Dense(reading.values[..].into());
         }
         layout.slot_of(column).into_iter().for_each(|slot| places[slot] = Some(place));
-        let fill =
-            |&value: &f64| if value.is_nan() { layout.constant_value(column) } else { value };
+        let (mean, variance) = layout.own_moments(column);
+        if variance > 0.0 {
+            let rows = reading.blanks.iter().map(|&row| row as usize).collect();
+            blocks.push(Block { rows, columns: vec![place], covariance: vec![variance] });
+        }
+        let fill = |&value: &f64| if value.is_nan() { mean } else { value };
         Column::Dense(reading.values.iter().map(fill).collect())
     };
     let columns = model.predictors.iter().enumerate().map(column).collect();
-    let mut filler = Filler { layout: &layout, places, columns, blocks: Vec::new() };
+    let mut filler = Filler { layout: &layout, places, columns, blocks };
     let distribution = Distribution::new(&layout, &found.point.parameters);
     let held_out = Vec::from_iter((0..covariates.rows).filter(|&row| outcome.weights[row] == 0.0));
     for batch in likelihood.batches.iter().chain(&arranger.batches(&held_out)?) {

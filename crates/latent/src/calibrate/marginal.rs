@@ -12,6 +12,11 @@ const FIXED_LIMIT: f64 = 0.6;
 /// Up to these variances of η, each centred rule is good to about seven digits, which a line search
 /// needs of them. The built-in losses change shape over a distance of about one.
 const RULE_LIMITS: [f64; 4] = [0.2, 1.0, 3.0, 8.0];
+/// A row is ready for this variance of η even if it has none yet, since a path may reach it in one
+/// step. It matters only where the loss is steep, as for large counts.
+const IMMINENT_VARIANCE: f64 = 0.01;
+/// The finest rule fails beyond twice this variance of η, which only a nearly separated fit reaches.
+const LARGEST_VARIANCE: f64 = 64.0;
 
 /// Responses, with weights that sum to one.
 #[derive(Clone, Copy)]
@@ -42,6 +47,19 @@ impl<'a> Responses<'a> {
         Self { density: *density, response, weights, least }
     }
 
+    /// Bends variances that are too large to integrate smoothly towards twice the largest. Returns
+    /// the rows that it changed, each with the derivative of the change.
+    pub fn temper(&self, variances: &mut [f64]) -> Vec<(usize, f64)> {
+        let Density { null_dispersion, curvature, .. } = self.density;
+        let largest = LARGEST_VARIANCE * (null_dispersion / curvature).max(1.0);
+        let bend = |(row, variance): (usize, &mut f64)| {
+            let share = largest / *variance;
+            *variance = largest * (2.0 - share);
+            (row, share * share)
+        };
+        variances.iter_mut().enumerate().filter(|row| *row.1 > largest).map(bend).collect()
+    }
+
     /// Gives each row a rule, whose limit it may exceed by the factor `slack`.
     pub fn plan(&self, eta: &[f64], variances: &[f64], dispersion: f64, slack: f64) -> Plan {
         let (mut plan, mut terms) = (Plan::default(), Evaluation::default());
@@ -52,7 +70,7 @@ impl<'a> Responses<'a> {
         for row in (0..eta.len()).filter(|&row| self.weights[row] > 0.0) {
             let (slope, variance) = (terms.slope[row] / dispersion, variances[row] / slack);
             let steepness = slope * slope + 2.0 * terms.curvature[row] / dispersion;
-            if variance * steepness.max(FIXED_LIMIT) > FIXED_LIMIT {
+            if variance.max(IMMINENT_VARIANCE) * steepness.max(FIXED_LIMIT) > FIXED_LIMIT {
                 plan.0[RULE_LIMITS.partition_point(|&limit| limit < variance)].push(row);
             }
         }

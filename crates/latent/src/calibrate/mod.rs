@@ -1,5 +1,6 @@
 //! Calibrated columns, on which penalised paths are traced and judged.
 
+mod anchor;
 mod factors;
 mod full;
 mod marginal;
@@ -127,7 +128,9 @@ impl<'a> Calibrated<'a> {
                 }
                 add_scaled(&mut eta, beta, values);
             }
-            Ok(responses.deviance(&eta, &pick(&self.row_variances(&point.terms))))
+            let mut variances = pick(&self.row_variances(&point.terms));
+            responses.temper(&mut variances);
+            Ok(responses.deviance(&eta, &variances))
         };
         points.into_iter().map(deviance).collect()
     }

@@ -1,7 +1,11 @@
 //! The integrated likelihood, as a function of the coefficients alone.
 
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use optim::{Objective, Sample, Shape, Stop};
 
+use super::anchor::{Anchor, Derivatives};
 use super::marginal::{Plan, Responses};
 use super::residual::Residual;
 use crate::dispersion::Density;
@@ -15,6 +19,10 @@ const UPDATE_LIMIT: usize = 5;
 /// With fewer rows than this for each coefficient, the residuals are too small to tell of the
 /// variances of η. Their score would act as a ridge, and draw in more columns than there are rows.
 const ROWS_PER_TERM: f64 = 10.0;
+/// A level takes a few evaluations. After this many, the search is lost in the quadrature's error.
+const USUAL_EVALUATIONS: usize = 20;
+/// After this many, the variances bend the function too sharply for Newton's steps.
+const EVALUATION_LIMIT: usize = 500;
 
 /// The mean negative log-likelihood of the responses, with each row's unknown predictors
 /// integrated out. Without blanks or error it is the mean loss, as in [`optim::Glm`].
@@ -24,7 +32,8 @@ const ROWS_PER_TERM: f64 = 10.0;
 /// the loss, are re-estimated along the path. They are each point's `nuisance`.
 ///
 /// On wide data, once a path has more than one coefficient for every ten rows, each row's variance
-/// of η is held where it then is. The function is convex from there on.
+/// of η is held where it then is. The function is convex from there on. The same is done if a
+/// level is very slow to solve, as with large counts that are far too dispersed for their loss.
 pub struct Integrated<'a> {
     sample: &'a Sample<'a>,
     residual: &'a Residual<'a>,
@@ -36,12 +45,19 @@ pub struct Integrated<'a> {
     best: [[f64; 2]; 2],
     plan: Plan,
     updates: usize,
+    evaluations: usize,
+    anchor: Anchor,
+    /// Whether the gradient was asked for here, so that the next line search starts here.
+    accepted: AtomicBool,
+    /// The value as it was integrated, and as it was reported.
+    values: (f64, f64),
     /// Whether the variances no longer follow the coefficients.
     held: bool,
     /// The non-zero coefficients, in the design's units.
     terms: Vec<(usize, f64)>,
     eta: Vec<f64>,
     variances: Vec<f64>,
+    tempered: Vec<(usize, f64)>,
     shifts: Vec<f64>,
     rows: Derivatives,
     frozen: Derivatives,
@@ -49,16 +65,6 @@ pub struct Integrated<'a> {
     pulls: Vec<f64>,
     pulled: Vec<usize>,
     curvature: f64,
-}
-
-/// Each row's weighted derivatives.
-#[derive(Debug, Clone, Default)]
-struct Derivatives {
-    /// The first and second in the mean of η.
-    slope: Vec<f64>,
-    curvature: Vec<f64>,
-    /// Twice the first in its variance.
-    spread: Vec<f64>,
 }
 
 impl<'a> Integrated<'a> {
@@ -74,10 +80,15 @@ impl<'a> Integrated<'a> {
             best: [[density.null_dispersion; 2]; 2],
             plan: Plan::default(),
             updates: 0,
+            evaluations: 0,
+            anchor: Anchor::default(),
+            accepted: AtomicBool::new(false),
+            values: (0.0, 0.0),
             held: false,
             terms: Vec::new(),
             eta: vec![0.0; rows],
             variances: vec![0.0; rows],
+            tempered: Vec::new(),
             shifts: Vec::new(),
             rows: Derivatives::default(),
             frozen: Derivatives::default(),
@@ -86,6 +97,9 @@ impl<'a> Integrated<'a> {
             curvature: 0.0,
         };
         this.move_to(&[], &[]);
+        if this.replan(1.0) {
+            this.evaluate();
+        }
         this.freeze_hessian();
         this
     }
@@ -100,17 +114,24 @@ impl<'a> Integrated<'a> {
             curvature: responses.weigh(curvature, scale),
             spread: responses.weigh(integrals.second, -scale),
         };
+        let mut spread = Cow::Borrowed(&self.rows.spread[..]);
+        self.tempered.iter().for_each(|&(row, slope)| spread.to_mut()[row] *= slope);
         self.curvature = self.rows.curvature.iter().sum();
         self.pulled.drain(..).for_each(|column| self.pulls[column] = 0.0);
         if !self.held {
-            for (column, pull) in
-                self.residual.weighted_shift(&self.terms, &self.shifts, &self.rows.spread)
-            {
+            for (column, pull) in self.residual.weighted_shift(&self.terms, &self.shifts, &spread) {
                 self.pulls[column] = pull * self.sample.inverse_scale(column);
                 self.pulled.push(column);
             }
         }
-        responses.weigh(integrals.value, scale).iter().sum()
+        let value = responses.weigh(integrals.value, scale).iter().sum();
+        self.values = (value, value);
+        value
+    }
+
+    /// Stops the variances from following the coefficients.
+    fn hold(&mut self) {
+        (self.held, self.best) = (true, [[self.dispersion, self.scale]; 2]);
     }
 
     /// Gives the rows new rules if some row's is too coarse, and says whether it did.
@@ -154,16 +175,32 @@ impl Objective for Integrated<'_> {
     }
 
     fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> f64 {
+        self.evaluations += 1;
+        if std::mem::take(self.accepted.get_mut()) {
+            let ((integrated, reported), rows) = (self.values, std::mem::take(&mut self.rows));
+            let (eta, variances) = (self.eta.clone(), self.variances.clone());
+            self.anchor = Anchor { eta, variances, rows, integrated, reported };
+            if self.evaluations > EVALUATION_LIMIT {
+                self.hold();
+            }
+        }
         self.sample.predict(columns, beta, &mut self.eta);
         if !self.held {
             self.terms = self.sample.unscale(columns, beta).terms;
             self.variances =
                 self.residual.row_variances(&self.terms, self.eta.len(), &mut self.shifts);
+            self.tempered = self.responses.temper(&mut self.variances);
         }
-        self.evaluate()
+        let value = self.evaluate();
+        if self.evaluations > USUAL_EVALUATIONS && !self.anchor.eta.is_empty() {
+            self.values.1 =
+                self.anchor.value_at(&self.eta, &self.variances, &self.rows, value, self.scale);
+        }
+        self.values.1
     }
 
     fn gradient(&self, columns: &[usize], out: &mut [f64]) {
+        self.accepted.store(true, Relaxed);
         self.sample.correlate(columns, &[&self.rows.slope], out);
         out.iter_mut().zip(columns).for_each(|(out, &column)| *out += self.pulls[column]);
     }
@@ -199,16 +236,17 @@ impl Objective for Integrated<'_> {
 
     /// Acts before either is stale, since a change between levels costs no second solve.
     fn predict_nuisance(&mut self, ahead: f64) -> Option<f64> {
+        self.evaluations = 0;
         let crowded = ROWS_PER_TERM * self.terms.len() as f64 > self.sample.size() as f64;
         if crowded && !self.held && matches!(self.residual, Residual::Diagonal(_)) {
-            (self.held, self.best) = (true, [[self.dispersion, self.scale]; 2]);
+            self.hold();
             return Some(self.evaluate());
         }
         let [before, now] = self.best;
         let next = [0, 1].map(|k| now[k] * (now[k] / before[k]).powf(ahead).clamp(0.5, 2.0));
         (self.best[0], self.updates) = (now, 0);
         let changed = self.adopt(next, 0.25 * STALE) | self.replan(SLACK.sqrt());
-        changed.then(|| self.evaluate())
+        (changed || self.values.0 != self.values.1).then(|| self.evaluate())
     }
 
     fn nuisance(&self) -> Vec<f64> {

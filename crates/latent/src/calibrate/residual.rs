@@ -2,7 +2,7 @@
 
 use crate::algebra::{add_scaled, dot, push_product};
 
-/// Rows that share a covariance, which is zero outside some columns.
+/// Rows that share a covariance, which is zero outside some columns. A row's blocks add up.
 pub(super) struct Block {
     pub rows: Vec<usize>,
     pub columns: Vec<usize>,
@@ -57,7 +57,7 @@ impl Residual<'_> {
                     own.extend(block.columns.iter().map(|&column| beta[column]));
                     push_product(shifts, &block.covariance, &own);
                     let variance = dot(&own, &shifts[shifts.len() - own.len()..]).max(0.0);
-                    block.rows.iter().for_each(|&row| out[row] = variance);
+                    block.rows.iter().for_each(|&row| out[row] += variance);
                 }
             }
             Self::Diagonal(columns) => {

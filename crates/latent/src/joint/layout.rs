@@ -8,6 +8,8 @@ use crate::{Covariates, Error, Model, Result};
 
 /// The parameters grow as the square of this, and the work on each row at least as fast.
 pub(crate) const COLUMN_LIMIT: usize = 250;
+/// With fewer rows than this for each column, a full covariance is mostly noise.
+pub(crate) const ROWS_PER_COLUMN: usize = 5;
 /// The most states, for a row on average and for any one row, that are summed over by choice.
 const USUAL_STATES: f64 = 4.0;
 const MOST_STATES: f64 = 256.0;
@@ -25,7 +27,7 @@ pub(crate) struct Slot {
 }
 
 impl Slot {
-    fn new(column: usize, reading: &Reading, weights: &[f64]) -> Self {
+    pub fn new(column: usize, reading: &Reading, weights: &[f64]) -> Self {
         let origin = reading.seen(weights).next().map_or(0.0, |(row, _)| reading.values[row]);
         let shift = reading.mean_of(weights, |row| reading.values[row] - origin);
         let centre = origin + if shift.is_nan() { 0.0 } else { shift };
@@ -65,7 +67,7 @@ pub(crate) struct Equation {
 #[derive(Debug, Clone)]
 pub(crate) struct Layout {
     pub slots: Vec<Slot>,
-    /// Columns that do not vary, and so have no slot.
+    /// Columns that have no slot, because they do not vary or were set aside.
     pub constant: Vec<Slot>,
     pub discrete: Vec<Discrete>,
     pub first_normal: usize,
@@ -84,12 +86,14 @@ pub(crate) struct Layout {
 type Candidate = (Vec<Slot>, [f64; 2]);
 
 impl Layout {
-    /// Exact discrete covariates are summed over only if more than `least_blank` of them is blank.
+    /// Exact discrete covariates are summed over only if more than `least_blank` of them is blank,
+    /// and never if they are unchosen: a linear regression on them is all that is needed.
     pub fn new(
         covariates: &Covariates,
         outcome: &Outcome,
         model: &Model,
         least_blank: f64,
+        set_aside: &[usize],
     ) -> Result<Self> {
         let columns = model.columns().count();
         if columns > COLUMN_LIMIT {
@@ -97,10 +101,16 @@ impl Layout {
         }
         let weights = &outcome.weights;
         let all = model.columns().map(|j| Slot::new(j, &covariates.columns[j], weights));
-        let (varying, constant): (Vec<_>, Vec<_>) = all.partition(|slot| slot.scale.is_normal());
+        let (varying, constant): (Vec<_>, Vec<_>) =
+            all.partition(|slot| slot.scale.is_normal() && !set_aside.contains(&slot.column));
         let (exact, imperfect): (Vec<_>, Vec<_>) =
             varying.into_iter().partition(|slot| covariates.columns[slot.column].is_perfect());
-        let summed = choose_summed(covariates, &imperfect, weights, least_blank)?;
+        let mut summable = imperfect.clone();
+        summable.retain(|slot| {
+            !model.unchosen.contains(&slot.column)
+                || !matches!(covariates.columns[slot.column].noise, Noise::None)
+        });
+        let summed = choose_summed(covariates, &summable, weights, least_blank)?;
 
         let mut slots = vec![Slot { column: usize::MAX, centre: 0.0, scale: 1.0, share: 1.0 }];
         slots.extend(exact);
@@ -170,9 +180,10 @@ impl Layout {
         self.slots.iter().position(|slot| slot.column == column)
     }
 
-    /// The value of a column that has no slot.
-    pub fn constant_value(&self, column: usize) -> f64 {
-        self.constant.iter().find(|slot| slot.column == column).map_or(0.0, |slot| slot.centre)
+    /// The mean and variance of a column that has no slot.
+    pub fn own_moments(&self, column: usize) -> (f64, f64) {
+        let slot = self.constant.iter().find(|slot| slot.column == column && slot.share > 0.0);
+        slot.map_or((0.0, 0.0), |slot| (slot.centre, slot.scale * slot.scale))
     }
 
     /// What a coefficient adds to the constant's slot. Without an intercept, it undoes the centring.

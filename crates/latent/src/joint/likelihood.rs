@@ -24,6 +24,9 @@ pub(crate) struct Likelihood<'a> {
     pub density: Density<'a>,
     /// The precision of a normal prior on each standardised coefficient; zero for none.
     pub ridge: f64,
+    /// The dispersion is estimated as if the residuals of this many rows had not been fitted at all,
+    /// which keeps it above zero.
+    pub unfitted_rows: f64,
     /// Which of the quadrature rules is used.
     pub rule: usize,
 }
@@ -130,7 +133,10 @@ impl Likelihood<'_> {
             coefficients.for_each(|(at, &score)| shrink(at, PRIOR_ROWS, score));
         }
         if let Some(at) = layout.dispersion {
-            gradient[at] = (sums.answers * pass.normaliser.excess - sums.excess) / dispersion;
+            let added = 0.5 * self.unfitted_rows * self.density.null_dispersion;
+            value += added / dispersion;
+            gradient[at] =
+                (sums.answers * pass.normaliser.excess - sums.excess - added) / dispersion;
         }
         for (&(_, at), &(score, _)) in layout.replicated.iter().zip(&sums.replicates) {
             gradient[at] = -score;

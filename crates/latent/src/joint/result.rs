@@ -60,10 +60,12 @@ impl Moments {
         let moment = |a: usize, b: usize| sums.products[(a, b)] / sums.weight;
         let mean = |(slot, &column): (&Option<usize>, &usize)| match *slot {
             Some(a) => layout.slots[a].centre + layout.slots[a].scale * moment(a, 0),
-            None => layout.constant_value(column),
+            None => layout.own_moments(column).0,
         };
         let covariance = Mat::from_fn(slots.len(), slots.len(), |i, k| {
-            let Some((a, b)) = slots[i].zip(slots[k]) else { return 0.0 };
+            let Some((a, b)) = slots[i].zip(slots[k]) else {
+                return if i == k { layout.own_moments(columns[i]).1 } else { 0.0 };
+            };
             (moment(a, b) - moment(a, 0) * moment(b, 0))
                 * layout.slots[a].scale
                 * layout.slots[b].scale

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::checks::RUNAWAY;
 use super::information::Information;
 use super::likelihood::{Likelihood, PRIOR_ROWS, Point};
 use crate::algebra::{add_scaled, dot};
@@ -11,17 +12,31 @@ use crate::{Covariates, Error, Result};
 
 const EM_STEPS: usize = 3;
 const SECANTS: usize = 20;
-const STEP_LIMIT: usize = 500;
+/// The rule is reviewed, and the secants are forgotten, after this many steps.
+const STEPS_PER_ROUND: usize = 100;
 const HALVINGS: usize = 25;
 /// A finer rule is not needed if it moves the estimate by less than this many standard errors,
 /// squared.
 const QUADRATURE_TOLERANCE: f64 = 1e-4;
+/// A search that can go no further has still converged within this many squared standard errors.
+const NEAR_ENOUGH: f64 = 1e-4;
 
 /// Where a search ended.
 pub(crate) struct Found<'a> {
     pub point: Point,
     pub information: Information<'a>,
     pub converged: bool,
+}
+
+impl Found<'_> {
+    /// Whether some variance is so far beyond its `first` value that no step will bring it back.
+    fn is_lost(&self, first: &[f64]) -> bool {
+        self.information
+            .variances()
+            .iter()
+            .zip(first)
+            .any(|(now, first)| *now > 10.0 * RUNAWAY * first)
+    }
 }
 
 impl<'a> Likelihood<'a> {
@@ -71,35 +86,61 @@ impl<'a> Likelihood<'a> {
         Ok(Found { point, information, converged: false })
     }
 
-    /// Searches until the maximum is within `tolerance` squared standard errors, under ever finer
-    /// rules until one agrees with the last. That last one is left in place.
-    pub fn maximise(&mut self, start: Found<'a>, tolerance: f64) -> Result<Found<'a>> {
-        let mut found = self.descend(start, tolerance);
-        let exact = self.density.loss.is_least_squares() || self.layout.linear.is_empty();
-        while !exact && self.rule + 1 < RULES.len() {
-            self.rule += 1;
-            let finer = self.found_at(found.point.parameters.clone())?;
-            let mut change = finer.point.gradient.clone();
-            add_scaled(&mut change, -1.0, &found.point.gradient);
-            if dot(&change, &finer.information.solve(&change)) < QUADRATURE_TOLERANCE.max(tolerance)
-            {
-                self.rule -= 1;
+    /// Searches until the maximum is within `tolerance` squared standard errors, or for about
+    /// `steps`, under ever finer rules until one agrees with the last. That last one is left in place.
+    /// It gives up early where coefficients are running away.
+    pub fn maximise(
+        &mut self,
+        mut found: Found<'a>,
+        tolerance: f64,
+        mut steps: usize,
+    ) -> Found<'a> {
+        let first = found.information.variances();
+        loop {
+            let taken;
+            (found, taken) = self.descend(found, tolerance, &first);
+            steps = steps.saturating_sub(taken);
+            if steps == 0 || found.is_lost(&first) {
                 break;
             }
-            found = self.descend(finer, tolerance);
+            match self.refine(&found, tolerance) {
+                Some(finer) => found = finer,
+                None if found.converged || taken == 0 => break,
+                None => {}
+            }
         }
-        Ok(found)
+        let gradient = &found.point.gradient;
+        found.converged |= dot(gradient, &found.information.solve(gradient)) < NEAR_ENOUGH;
+        found
     }
 
-    fn descend(&self, mut found: Found<'a>, tolerance: f64) -> Found<'a> {
+    /// Moves on to the next rule, if that would move the estimate.
+    fn refine(&mut self, found: &Found, tolerance: f64) -> Option<Found<'a>> {
+        let exact = self.density.loss.is_least_squares() || self.layout.linear.is_empty();
+        if exact || self.rule + 1 == RULES.len() {
+            return None;
+        }
+        self.rule += 1;
+        let finer = self.found_at(found.point.parameters.clone()).ok().filter(|finer| {
+            let mut change = finer.point.gradient.clone();
+            add_scaled(&mut change, -1.0, &found.point.gradient);
+            dot(&change, &finer.information.solve(&change)) >= QUADRATURE_TOLERANCE.max(tolerance)
+        });
+        self.rule -= usize::from(finer.is_none());
+        finer
+    }
+
+    /// One round of the search, and the number of steps that it took.
+    fn descend(&self, mut found: Found<'a>, tolerance: f64, first: &[f64]) -> (Found<'a>, usize) {
         // Each step, and the change in the gradient over it.
         let mut secants: VecDeque<(Vec<f64>, Vec<f64>)> = VecDeque::new();
-        for _ in 0..STEP_LIMIT {
+        let mut taken = 0;
+        while taken < STEPS_PER_ROUND && !found.is_lost(first) {
             let gradient = &found.point.gradient;
             let ascent = two_loops(gradient, &secants, &found.information);
             let decrement = dot(gradient, &ascent);
             if decrement.max(dot(gradient, &found.information.solve(gradient))) <= tolerance {
-                return Found { converged: true, ..found };
+                return (Found { converged: true, ..found }, taken);
             }
             let Some(next) = self.step(&found.point, &ascent, decrement) else {
                 if secants.is_empty() {
@@ -116,9 +157,9 @@ impl<'a> Likelihood<'a> {
                 secants.push_front((step, change));
                 secants.truncate(SECANTS);
             }
-            found = next;
+            (found, taken) = (next, taken + 1);
         }
-        found
+        (found, taken)
     }
 
     /// Backtracks until the value falls. Near the maximum that fall is lost in the quadrature's

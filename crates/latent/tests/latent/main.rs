@@ -1,6 +1,7 @@
 //! One program, so that the simulated studies are compiled once.
 
 mod accuracy;
+mod awkward;
 mod brute_force;
 #[path = "../../examples/study/designs.rs"]
 mod designs;
