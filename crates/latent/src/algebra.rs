@@ -24,6 +24,10 @@ pub(crate) fn add_scaled(out: &mut [f64], scale: f64, values: &[f64]) {
     out.iter_mut().zip(values).for_each(|(out, value)| *out += scale * value);
 }
 
+pub(crate) fn add_matrix(sum: &mut Mat<f64>, more: &Mat<f64>) {
+    (0..sum.ncols()).for_each(|k| add_scaled(sum.col_as_slice_mut(k), 1.0, more.col_as_slice(k)));
+}
+
 /// The product, stored column after column.
 pub(crate) fn product(left: MatRef<f64>, right: MatRef<f64>) -> Vec<f64> {
     let mut out = vec![0.0; left.nrows() * right.ncols()];
@@ -134,8 +138,15 @@ impl Cholesky {
     }
 }
 
-/// Appends the product of a square matrix and `vector` to `out`.
+/// Appends the product of a symmetric matrix and `vector` to `out`.
 #[inline(always)]
 pub(crate) fn push_product(out: &mut Vec<f64>, matrix: &[f64], vector: &[f64]) {
-    out.extend(matrix.chunks_exact(vector.len().max(1)).map(|row| dot(row, vector)));
+    let start = out.len();
+    out.resize(start + vector.len(), 0.0);
+    // A sparse model makes most of the vector zero.
+    for (column, &value) in matrix.chunks_exact(vector.len().max(1)).zip(vector) {
+        if value != 0.0 {
+            add_scaled(&mut out[start..], value, column);
+        }
+    }
 }

@@ -22,7 +22,7 @@ pub(crate) static RULES: LazyLock<[Rule; 5]> = LazyLock::new(|| {
 });
 
 /// For nodes that follow the normal distribution alone.
-static FIXED_RULE: LazyLock<Rule> = LazyLock::new(|| Rule::new(5));
+pub(crate) static FIXED_RULES: LazyLock<[Rule; 2]> = LazyLock::new(|| [3, 5].map(Rule::new));
 
 impl Rule {
     /// The nodes are the eigenvalues of the Hermite polynomials' recurrence. The weights come from
@@ -71,9 +71,10 @@ pub(crate) struct Integrals {
 pub(crate) struct Quadrature<'a> {
     pub loss: &'a dyn Loss,
     pub dispersion: f64,
-    /// A rule to centre on each integrand's mode. `None` is for a loss that hardly changes over the
-    /// range of η. It is quicker, and its derivatives are exactly those of its value.
-    pub rule: Option<&'a Rule>,
+    pub rule: &'a Rule,
+    /// Whether the rule is centred on each integrand's mode. That is not needed if the loss hardly
+    /// changes over the range of η, and without it the derivatives are exactly those of the value.
+    pub centred: bool,
 }
 
 /// A block's inputs.
@@ -208,7 +209,7 @@ impl Quadrature<'_> {
         for (prior, variance) in prior.iter_mut().zip(block.variance) {
             *prior = 1.0 / variance.max(LEAST_VARIANCE * self.dispersion);
         }
-        let [mode, width] = if self.rule.is_some() {
+        let [mode, width] = if self.centred {
             self.modes(block, &prior, terms)
         } else {
             self.loss.evaluate(block.y, block.mean, None, terms);
@@ -225,10 +226,21 @@ impl Quadrature<'_> {
         // A derivative may fall on the loss or on the normal density. The flatter of the two is
         // integrated better, so each has the share of the curvature that the other gives.
         let mut on_loss = [1.0; BLOCK];
-        for i in 0..if self.rule.is_some() { size } else { 0 } {
+        for i in 0..if self.centred { size } else { 0 } {
             on_loss[i] = width[i] * width[i] * prior[i];
         }
-        for &(z, weight) in &self.rule.unwrap_or(&FIXED_RULE).0 {
+        let (nodes, mut middle) = (&self.rule.0, self.rule.0.len() / 2);
+        if !self.centred {
+            // The middle node is the mean, where the loss has just been evaluated.
+            for i in 0..size {
+                let weight = nodes[middle].1;
+                (mass[i], loss[i]) = (weight, weight * terms.value[i]);
+                first[i] = -weight * terms.slope[i] * precision;
+            }
+        } else {
+            middle = nodes.len();
+        }
+        for (_, &(z, weight)) in nodes.iter().enumerate().filter(|node| node.0 != middle) {
             for i in 0..size {
                 eta[i] = mean[i] + (mode[i] + z * width[i]);
             }
@@ -315,7 +327,7 @@ mod tests {
                 (&Gamma, 2.5, 0.2),
             ];
             for (loss, y, dispersion) in cases {
-                let quadrature = Quadrature { loss, dispersion, rule: Some(&RULES[4]) };
+                let quadrature = Quadrature { loss, dispersion, rule: &RULES[4], centred: true };
                 let found = quadrature.integrate(&[y], &[mean], &[variance]);
                 let found = [found.value[0], found.first[0], found.second[0]];
                 for (found, exact) in found.into_iter().zip(on_a_grid(quadrature, y, mean, variance)) {
@@ -328,14 +340,16 @@ mod tests {
 
     #[test]
     fn the_finest_rule_follows_a_sharp_edge() {
-        let quadrature = Quadrature { loss: &Logistic, dispersion: 1.0, rule: Some(&RULES[4]) };
+        let quadrature =
+            Quadrature { loss: &Logistic, dispersion: 1.0, rule: &RULES[4], centred: true };
         let found = quadrature.integrate(&[1.0, 0.0], &[4.0; 2], &[100.0; 2]);
         assert!((found.value.iter().map(|value| (-value).exp()).sum::<f64>() - 1.0).abs() < 1e-6);
     }
 
     #[test]
     fn a_row_without_variance_has_its_own_loss() {
-        let quadrature = Quadrature { loss: &Logistic, dispersion: 1.0, rule: Some(&RULES[0]) };
+        let quadrature =
+            Quadrature { loss: &Logistic, dispersion: 1.0, rule: &RULES[0], centred: true };
         let beside = quadrature.integrate(&[1.0, 0.0], &[0.4, 0.0], &[0.0, 1.0]);
         let own = Logistic.at(1.0, 0.4);
         assert!((beside.value[0] - own.value).abs() < 1e-12);

@@ -4,11 +4,11 @@ use glm_loss::Evaluation;
 
 use crate::algebra::dot;
 use crate::dispersion::{Density, solve_dispersion};
-use crate::quadrature::{Integrals, Quadrature, RULES};
+use crate::quadrature::{FIXED_RULES, Integrals, Quadrature, RULES};
 
-/// Fixed nodes serve while the variance of η, and that of the log-likelihood over it, are below
-/// this. They are then good to about four digits, and most rows need no more.
-const FIXED_LIMIT: f64 = 0.6;
+/// Each fixed rule serves while the variance of the log-likelihood over η, and 0.6 of the variance
+/// of η, are below this. It is then good to about four digits, and most rows need no more.
+const FIXED_LIMITS: [f64; 2] = [0.1, 0.6];
 /// Up to these variances of η, each centred rule is good to about seven digits, which a line search
 /// needs of them. The built-in losses change shape over a distance of about one.
 const RULE_LIMITS: [f64; 4] = [0.2, 1.0, 3.0, 8.0];
@@ -28,16 +28,19 @@ pub(super) struct Responses<'a> {
     least: f64,
 }
 
-/// The rows that need each of the centred rules, in increasing order.
+/// The rule that each row needs, counting the fixed ones and then the centred ones.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Plan([Vec<usize>; RULE_LIMITS.len() + 1]);
+pub(super) struct Plan {
+    rules: Vec<usize>,
+    /// The rows of each rule but the first.
+    rows: [Vec<usize>; FIXED_LIMITS.len() + RULE_LIMITS.len()],
+}
 
 impl Plan {
     /// Whether every row has a rule at least as fine as it has in `needed`.
     pub fn meets(&self, needed: &Self) -> bool {
-        let has =
-            |rule: usize, row| self.0[rule..].iter().any(|rows| rows.binary_search(row).is_ok());
-        needed.0.iter().enumerate().all(|(rule, rows)| rows.iter().all(|row| has(rule, row)))
+        let has = self.rules.iter().chain(std::iter::repeat(&0));
+        needed.rules.iter().zip(has).all(|(needs, has)| needs <= has)
     }
 }
 
@@ -67,11 +70,18 @@ impl<'a> Responses<'a> {
             return plan;
         }
         self.density.loss.evaluate(self.response, eta, None, &mut terms);
+        plan.rules.resize(eta.len(), 0);
         for row in (0..eta.len()).filter(|&row| self.weights[row] > 0.0) {
             let (slope, variance) = (terms.slope[row] / dispersion, variances[row] / slack);
             let steepness = slope * slope + 2.0 * terms.curvature[row] / dispersion;
-            if variance.max(IMMINENT_VARIANCE) * steepness.max(FIXED_LIMIT) > FIXED_LIMIT {
-                plan.0[RULE_LIMITS.partition_point(|&limit| limit < variance)].push(row);
+            let change = variance.max(IMMINENT_VARIANCE) * steepness.max(FIXED_LIMITS[1]);
+            let mut rule = FIXED_LIMITS.partition_point(|&limit| limit < change);
+            if rule == FIXED_LIMITS.len() {
+                rule += RULE_LIMITS.partition_point(|&limit| limit < variance);
+            }
+            if rule > 0 {
+                plan.rules[row] = rule;
+                plan.rows[rule - 1].push(row);
             }
         }
         plan
@@ -84,12 +94,16 @@ impl<'a> Responses<'a> {
         dispersion: f64,
         plan: &Plan,
     ) -> Integrals {
-        let with = |rule| Quadrature { loss: self.density.loss, dispersion, rule };
-        let mut integrals = with(None).integrate(self.response, eta, variances);
-        for (rows, rule) in plan.0.iter().zip(&*RULES) {
+        let with =
+            |rule, centred| Quadrature { loss: self.density.loss, dispersion, rule, centred };
+        let mut integrals = with(&FIXED_RULES[0], false).integrate(self.response, eta, variances);
+        let centred = RULES.iter().map(|rule| with(rule, true));
+        for (rows, finer) in
+            plan.rows.iter().zip([with(&FIXED_RULES[1], false)].into_iter().chain(centred))
+        {
             let [y, eta, variances] = [self.response, eta, variances]
                 .map(|all| Vec::from_iter(rows.iter().map(|&row| all[row])));
-            integrals.set(rows, &with(Some(rule)).integrate(&y, &eta, &variances));
+            integrals.set(rows, &finer.integrate(&y, &eta, &variances));
         }
         integrals
     }

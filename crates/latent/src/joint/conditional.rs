@@ -12,6 +12,8 @@ pub(crate) struct Distribution<'a> {
     /// Its rows turn a case into its standardised residuals, the normal slots' pull away from the
     /// model, and the log-odds.
     map: Mat<f64>,
+    /// The rows for the pulls again, which hold the normal slots' precision.
+    pulls: Vec<f64>,
     ln_determinant: f64,
     /// The variance of one replicate.
     pub replicate_variances: Vec<f64>,
@@ -54,7 +56,7 @@ impl<'a> Distribution<'a> {
             coefficients.for_each(|(slot, coefficient)| map[(row, slot)] = *coefficient);
         }
         let replicate_variances = layout.replicated.iter().map(|r| parameters[r.1].exp()).collect();
-        Self { layout, map, ln_determinant, replicate_variances }
+        Self { layout, map, pulls, ln_determinant, replicate_variances }
     }
 
     /// A pattern's covariance, and what that adds to the log-density of its cases.
@@ -67,7 +69,9 @@ impl<'a> Distribution<'a> {
             Some(at) if i == k => replicated.get(at).map_or(0.0, |r| of_mean(r).recip()),
             Some(_) => 0.0,
         };
-        let entry = |i, k| self.map[(normal + latent[i] - first, latent[k])] + of_readings(i, k);
+        let entry = |i: usize, k: usize| {
+            self.pulls[latent[k] * normal + latent[i] - first] + of_readings(i, k)
+        };
         let factor = Cholesky::new(latent.len(), entry).ok()?;
         let of_errors =
             pattern.ln_determinant + replicated.iter().map(|r| of_mean(r).ln()).sum::<f64>();

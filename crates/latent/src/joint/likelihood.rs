@@ -6,7 +6,9 @@ use rayon::prelude::*;
 use super::batch::Batch;
 use super::conditional::{Conditional, Distribution, normalise};
 use super::layout::Layout;
-use crate::algebra::{add_scaled, as_columns, dot, mirror, product, push_product, weighted_gram};
+use crate::algebra::{
+    add_matrix, add_scaled, as_columns, dot, mirror, product, push_product, weighted_gram,
+};
 use crate::dispersion::{Density, Normaliser};
 use crate::quadrature::{Integrals, Quadrature, RULES};
 
@@ -78,12 +80,15 @@ impl Sums {
         self.rows.extend(other.rows);
         self.ln_likelihood += other.ln_likelihood;
         self.excess += other.excess;
-        self.products += other.products;
+        add_matrix(&mut self.products, &other.products);
         add_scaled(&mut self.scores, 1.0, &other.scores);
         for (sum, more) in self.replicates.iter_mut().zip(other.replicates) {
             *sum = (sum.0 + more.0, sum.1 + more.1);
         }
-        self.curvatures.iter_mut().zip(other.curvatures).for_each(|(sum, more)| *sum += more);
+        self.curvatures
+            .iter_mut()
+            .zip(&other.curvatures)
+            .for_each(|(sum, more)| add_matrix(sum, more));
         self
     }
 }
@@ -103,7 +108,8 @@ impl Likelihood<'_> {
             quadrature: Quadrature {
                 loss: self.density.loss,
                 dispersion,
-                rule: Some(&RULES[self.rule]),
+                rule: &RULES[self.rule],
+                centred: true,
             },
             normaliser: self.density.normaliser(dispersion),
             with_curvature,
@@ -180,7 +186,7 @@ impl Pass<'_> {
         self.add_scores(batch, &means, &chances, &weights, &integrals, &mut sums);
 
         // The response moves each mean along Vβ, and narrows the covariance in that direction.
-        let (mut spread, mut shifts) = (Mat::<f64>::zeros(width, width), &shifts[..]);
+        let (mut spread, mut shifts) = (vec![0.0; width * width], &shifts[..]);
         for (pattern, covariance) in batch.patterns.iter().zip(&covariances) {
             let (latent, shift);
             (latent, (shift, shifts)) = (&pattern.latent, shifts.split_at(pattern.latent.len()));
@@ -199,7 +205,7 @@ impl Pass<'_> {
             };
             for (i, &slot) in latent.iter().enumerate() {
                 sums.scores[slot] += second * shift[i];
-                let column = spread.col_as_slice_mut(slot);
+                let column = &mut spread[slot * width..][..width];
                 latent.iter().enumerate().for_each(|(k, &other)| column[other] += posterior(i, k));
             }
             for (i, &(at, count)) in (pattern.stated..).zip(&pattern.replicated) {
@@ -211,7 +217,10 @@ impl Pass<'_> {
                 sums.replicates[at].0 += 0.5 * ((squares + posterior(i, i)) / variance - total);
             }
         }
-        sums.products = weighted_gram(&means, width, &weights) + spread;
+        sums.products = weighted_gram(&means, width, &weights);
+        for (slot, spread) in spread.chunks(width).enumerate() {
+            add_scaled(sums.products.col_as_slice_mut(slot), 1.0, spread);
+        }
         Some(sums)
     }
 
