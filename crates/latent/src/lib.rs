@@ -13,7 +13,7 @@ mod quadrature;
 pub use calibrate::{Calibrated, Integrated, calibrate};
 pub use covariates::{Column, Covariates};
 pub use error::{Error, Result};
-pub use joint::{Fit, Regression, fit};
+pub use joint::{Component, Fit, Regression, fit};
 pub use model::Model;
 pub use optim::{Coefficients, ErrorCovariance, Rows};
 pub use predictor::Predictor;

@@ -60,11 +60,18 @@ pub(super) fn calibrate<'a>(
     let scarce = scarce(covariates, model);
     let layout = Layout::new(covariates, outcome, model, LEAST_BLANK, &scarce)?;
     let arranger = Arranger::new(covariates, outcome, &layout, model.loss);
-    let batches = arranger.batches(&outcome.counted())?;
+    let batches = &arranger.batches(&outcome.counted())?;
     let ridge = model.predictors.len() as f64 * density.curvature / density.null_dispersion;
-    let mut likelihood =
-        Likelihood { layout: &layout, batches, density, ridge, unfitted_rows: PRIOR_ROWS, rule: 0 };
-    let start = likelihood.start(covariates, outcome)?;
+    let mut likelihood = Likelihood {
+        layout: &layout,
+        batches,
+        density,
+        ridge,
+        unfitted_rows: PRIOR_ROWS,
+        with_response: true,
+        rule: 0,
+    };
+    let start = likelihood.ease_in(likelihood.start(covariates, outcome)?, outcome);
     let tolerance = TOLERANCE + TOLERANCE_PER_PARAMETER * layout.parameters as f64;
     let found = likelihood.maximise(start, tolerance, STEP_LIMIT);
 
@@ -85,7 +92,7 @@ pub(super) fn calibrate<'a>(
     };
     let columns = model.predictors.iter().enumerate().map(column).collect();
     let mut filler = Filler { layout: &layout, places, columns, blocks };
-    let distribution = Distribution::new(&layout, &found.point.parameters);
+    let distribution = Distribution::new(&layout, &found.point.parameters, 0);
     let held_out = Vec::from_iter((0..covariates.rows).filter(|&row| outcome.weights[row] == 0.0));
     for batch in likelihood.batches.iter().chain(&arranger.batches(&held_out)?) {
         filler.fill(batch, &distribution)?;

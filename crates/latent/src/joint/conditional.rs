@@ -32,11 +32,14 @@ pub(crate) struct Conditional {
 }
 
 impl<'a> Distribution<'a> {
-    pub fn new(layout: &'a Layout, parameters: &[f64]) -> Self {
+    /// Under one component of the mixture, which is 0 if there is none.
+    pub fn new(layout: &'a Layout, parameters: &[f64], component: usize) -> Self {
         let normal = layout.linear.len();
         let mut map = Mat::zeros(2 * normal + layout.logistic.len(), layout.width());
         let mut ln_determinant = 0.0;
         for (row, equation) in layout.linear.iter().enumerate() {
+            let other = layout.mixture[..component].last().map(|other| &other.linear);
+            let equation = other.filter(|other| other.slot == equation.slot).unwrap_or(equation);
             let ln_variance = parameters[equation.coefficients.end];
             ln_determinant += ln_variance;
             let scale = (-0.5 * ln_variance).exp();

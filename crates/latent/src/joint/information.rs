@@ -19,6 +19,7 @@ pub(crate) struct Information<'a> {
     logistic: Vec<Cholesky>,
     /// Its leading blocks serve every linear equation.
     pub products: Cholesky,
+    components: Vec<Cholesky>,
     /// What each parameter is multiplied by after its block's solve.
     scales: Vec<f64>,
 }
@@ -46,12 +47,15 @@ impl<'a> Information<'a> {
             let entry = |i, k| share * matrix[(i, k)] + f64::from(i == k) * PRIOR_ROWS;
             Cholesky::new(matrix.nrows(), entry).ok()
         };
-        let logistic = layout.logistic.iter().zip(&sums.curvatures[1..]);
-        let logistic = logistic.map(|(e, matrix)| with_prior(matrix, layout.slots[e.slot].share));
-        for equation in &layout.linear {
+        let logistic = layout.logistic.iter().map(|equation| equation.slot);
+        let slots = logistic.chain(layout.mixture.iter().map(|component| component.linear.slot));
+        let logistic = slots
+            .zip(&sums.curvatures[1..])
+            .map(|(slot, matrix)| with_prior(matrix, layout.slots[slot].share));
+        for (equation, component) in layout.all_linear() {
             let (range, share) = (equation.coefficients.clone(), layout.slots[equation.slot].share);
             scales[range.clone()].fill(point.parameters[range.end].exp() / share);
-            scales[range.end] = 2.0 / (share * sums.weight + PRIOR_ROWS);
+            scales[range.end] = 2.0 / (share * sums.products_of(component)[(0, 0)] + PRIOR_ROWS);
         }
         if let Some(at) = layout.dispersion {
             scales[at] = 2.0 / sums.answers;
@@ -65,6 +69,11 @@ impl<'a> Information<'a> {
             diagonal,
             logistic: logistic.collect::<Option<_>>()?,
             products: with_prior(&sums.products, 1.0)?,
+            components: sums
+                .components
+                .iter()
+                .map(|own| with_prior(own, 1.0))
+                .collect::<Option<_>>()?,
             scales,
         })
     }
@@ -73,11 +82,14 @@ impl<'a> Information<'a> {
     pub fn solve(&self, vector: &[f64]) -> Vec<f64> {
         let mut out = Vec::from_iter(vector.iter().zip(&self.scales).map(|(v, scale)| v * scale));
         self.coefficients.solve(&mut out[..self.layout.terms.len()]);
-        for (equation, factor) in self.layout.logistic.iter().zip(&self.logistic) {
+        for (equation, factor) in
+            self.layout.logistic.iter().chain(self.layout.gates()).zip(&self.logistic)
+        {
             factor.solve(&mut out[equation.coefficients.clone()]);
         }
-        for equation in &self.layout.linear {
-            self.products.solve(&mut out[equation.coefficients.clone()]);
+        for (equation, component) in self.layout.all_linear() {
+            let products = component.map_or(&self.products, |k| &self.components[k]);
+            products.solve(&mut out[equation.coefficients.clone()]);
         }
         out
     }

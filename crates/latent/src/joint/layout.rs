@@ -61,9 +61,17 @@ pub(crate) struct Equation {
     pub slot: usize,
 }
 
+/// A further normal component of one slot, whose first is its ordinary equation.
+#[derive(Debug, Clone)]
+pub(crate) struct Component {
+    /// Its log-odds against the first, given the slots that are not normal.
+    pub gate: Equation,
+    pub linear: Equation,
+}
+
 /// The slots are the constant, the complete exact columns, the discrete ones and the normal ones.
-/// The parameters are the coefficients, the dispersion's logarithm, the equations, and the
-/// logarithms of the replicates' variances.
+/// The parameters are the coefficients, the dispersion's logarithm, the equations, the
+/// logarithms of the replicates' variances, and the mixture's equations.
 #[derive(Debug, Clone)]
 pub(crate) struct Layout {
     pub slots: Vec<Slot>,
@@ -79,6 +87,7 @@ pub(crate) struct Layout {
     pub linear: Vec<Equation>,
     /// The slot and the parameter of each replicated column.
     pub replicated: Vec<(usize, usize)>,
+    pub mixture: Vec<Component>,
     pub parameters: usize,
 }
 
@@ -168,12 +177,40 @@ impl Layout {
             logistic,
             linear,
             replicated,
+            mixture: Vec::new(),
             parameters,
         })
     }
 
     pub fn width(&self) -> usize {
         self.slots.len()
+    }
+
+    /// The same, with one more component for a normal slot.
+    pub fn with_component(&self, slot: usize) -> Self {
+        let (mut this, middle) = (self.clone(), self.parameters + self.first_normal);
+        let gate = Equation { coefficients: self.parameters..middle, slot: self.first_normal };
+        this.mixture.push(Component {
+            gate,
+            linear: Equation { coefficients: middle..middle + slot, slot },
+        });
+        this.parameters = middle + slot + 1;
+        this
+    }
+
+    pub fn components(&self) -> usize {
+        self.mixture.len() + 1
+    }
+
+    pub fn gates(&self) -> impl Iterator<Item = &Equation> {
+        self.mixture.iter().map(|component| &component.gate)
+    }
+
+    /// Every linear equation, with its component if it belongs to the mixture.
+    pub fn all_linear(&self) -> impl Iterator<Item = (&Equation, Option<usize>)> {
+        let mixed = self.mixture.first().map(|component| component.linear.slot);
+        let own = self.linear.iter().map(move |e| (e, (Some(e.slot) == mixed).then_some(0)));
+        own.chain((1..).zip(&self.mixture).map(|(k, component)| (&component.linear, Some(k))))
     }
 
     pub fn slot_of(&self, column: usize) -> Option<usize> {

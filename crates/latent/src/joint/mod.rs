@@ -7,6 +7,8 @@ mod covariance;
 mod information;
 pub(crate) mod layout;
 pub(crate) mod likelihood;
+mod mixture;
+mod pass;
 mod result;
 mod search;
 mod unchosen;
@@ -21,7 +23,8 @@ use checks::{blame, check_identified, check_maximum, collinear};
 use layout::Layout;
 use likelihood::Likelihood;
 pub(crate) use result::Moments;
-pub use result::{Fit, Regression};
+pub use result::{Component, Fit, Regression};
+use search::Found;
 
 /// The squared distance from the maximum, in standard errors, at which the search ends.
 const TOLERANCE: f64 = 1e-7;
@@ -55,15 +58,23 @@ fn fit_all(covariates: &Covariates, outcome: &Outcome, model: &Model) -> Result<
     check_identified(covariates, &outcome.weights, model, &layout)?;
 
     let counted = outcome.counted();
-    let batches = Arranger::new(covariates, outcome, &layout, model.loss).batches(&counted)?;
+    let batches = &Arranger::new(covariates, outcome, &layout, model.loss).batches(&counted)?;
     let density = Density::new(model.loss, outcome);
     let unfitted_rows = LEAST_DISPERSION * counted.len() as f64;
-    let mut likelihood =
-        Likelihood { layout: &layout, batches, density, ridge: 0.0, unfitted_rows, rule: 0 };
+    let mut likelihood = Likelihood {
+        layout: &layout,
+        batches,
+        density,
+        ridge: 0.0,
+        unfitted_rows,
+        with_response: true,
+        rule: 0,
+    };
     let start = likelihood.start(covariates, outcome)?;
     if let Some(term) = start.information.first_collinear() {
         return Err(collinear(&layout, term));
     }
+    let start = likelihood.ease_in(start, outcome);
     let first_variances = start.information.variances();
     let found = likelihood.maximise(start, TOLERANCE, STEP_LIMIT);
     check_maximum(&found, &layout, &first_variances)?;
@@ -81,16 +92,30 @@ fn fit_all(covariates: &Covariates, outcome: &Outcome, model: &Model) -> Result<
 
     let unequal = counted.iter().any(|&row| outcome.weights[row] != outcome.weights[counted[0]]);
     let robust = model.robust || unequal;
-    let mut covariance = likelihood.covariance(&found, robust)?;
-    if model.loss.has_dispersion() {
+    // The richest mixture that has a clear maximum is taken.
+    let mixed = |mixture::Candidate { layout, parameters, rule }| {
+        let mut likelihood = Likelihood { layout: &layout, rule, ..likelihood };
+        let start = likelihood.found_at(parameters).ok()?;
+        let found = likelihood.maximise(start, TOLERANCE, STEP_LIMIT);
+        check_maximum(&found, &layout, &first_variances).ok()?;
+        report(&likelihood, &found, outcome, robust).ok()
+    };
+    let candidates = mixture::candidates(&likelihood, &found, covariates, &outcome.weights);
+    let richest = candidates.into_iter().rev().find_map(mixed);
+    richest.map_or_else(|| report(&likelihood, &found, outcome, robust), Ok)
+}
+
+fn report(likelihood: &Likelihood, found: &Found, outcome: &Outcome, robust: bool) -> Result<Fit> {
+    let mut covariance = likelihood.covariance(found, robust)?;
+    if likelihood.layout.dispersion.is_some() {
         // As in least squares, the fitted dispersion has lost a degree of freedom to each term.
         let answers = outcome.answer_weights.iter().filter(|weight| **weight > 0.0).count();
-        let freedom = answers.checked_sub(layout.terms.len()).filter(|freedom| *freedom > 0);
+        let freedom =
+            answers.checked_sub(likelihood.layout.terms.len()).filter(|freedom| *freedom > 0);
         covariance *= answers as f64 / freedom.ok_or(Error::NotIdentified)? as f64;
     }
-    let all_rows = likelihood.batches.iter_mut().flat_map(|batch| &mut batch.rows);
-    all_rows.for_each(|row| row.answered = false);
-    let unanswered = likelihood.at(found.point.parameters.clone(), false);
+    let unanswered = Likelihood { with_response: false, ..*likelihood };
+    let unanswered = unanswered.at(found.point.parameters.clone(), false);
     let of_covariates = unanswered.ok_or(Error::NoConvergence)?.sums.ln_likelihood;
-    Ok(Fit::new(&likelihood, &found.point, &covariance, robust, of_covariates))
+    Ok(Fit::new(likelihood, &found.point, &covariance, robust, of_covariates))
 }

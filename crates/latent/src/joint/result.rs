@@ -3,7 +3,7 @@
 use faer::Mat;
 use optim::Coefficients;
 
-use super::layout::{Layout, Slot};
+use super::layout::{self, Equation, Layout, Slot};
 use super::likelihood::{Likelihood, Point, Sums};
 use crate::Predictor;
 
@@ -28,7 +28,19 @@ pub struct Fit {
     pub response_log_likelihood: f64,
     /// The model of the true covariates, each given the complete exact columns and those before it.
     pub covariate_model: Vec<Regression>,
+    /// If one column was found not to be normal, its components other than the one above.
+    pub mixture: Vec<Component>,
     moments: Moments,
+}
+
+/// One of the normal distributions in a column's mixture.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Component {
+    /// Its log-odds against the component in [`Fit::covariate_model`].
+    pub log_odds: Coefficients,
+    /// The column's distribution within it.
+    pub regression: Regression,
 }
 
 /// The fitted distribution of one imperfect column.
@@ -97,6 +109,10 @@ impl Fit {
         let covariance = &unscale * covariance * unscale.transpose();
         let predictors = terms.iter().filter(|slot| **slot != 0);
         let predictors = Vec::from_iter(predictors.map(|&slot| layout.slots[slot].column));
+        let component = |own: &layout::Component| Component {
+            log_odds: unscaled(layout, &point.parameters[own.gate.coefficients.clone()], 0.0, 1.0),
+            regression: linear(layout, &own.linear, &point.parameters),
+        };
         Self {
             coefficients: coefficients.iter().copied().collect(),
             covariance: covariance
@@ -108,6 +124,7 @@ impl Fit {
             log_likelihood: point.sums.ln_likelihood,
             response_log_likelihood: point.sums.ln_likelihood - of_covariates,
             covariate_model: regressions(layout, &point.parameters),
+            mixture: layout.mixture.iter().map(component).collect(),
             moments: Moments::new(layout, &point.sums, &predictors),
         }
     }
@@ -124,16 +141,6 @@ impl Fit {
 }
 
 fn regressions(layout: &Layout, parameters: &[f64]) -> Vec<Regression> {
-    let unscale = |standardised: &[f64], centre: f64, scale: f64| {
-        let mut out =
-            Coefficients { intercept: centre + scale * standardised[0], terms: Vec::new() };
-        for (slot, coefficient) in layout.slots.iter().zip(standardised).skip(1) {
-            out.terms.push((slot.column, scale * coefficient / slot.scale));
-            out.intercept -= scale * coefficient * slot.centre / slot.scale;
-        }
-        out.terms.sort_unstable_by_key(|term| term.0);
-        out
-    };
     let (mut regressions, mut equations) = (Vec::new(), layout.logistic.iter());
     for discrete in &layout.discrete {
         let mut levels = vec![vec![0.0; discrete.slots.start]; discrete.shares.len()];
@@ -143,7 +150,7 @@ fn regressions(layout: &Layout, parameters: &[f64]) -> Vec<Regression> {
         for (slot, level) in layout.slots[discrete.slots.clone()].iter().zip(&levels[1..]) {
             let contrast =
                 Vec::from_iter(level.iter().zip(&levels[0]).map(|(own, base)| own - base));
-            let (column, coefficients) = (slot.column, unscale(&contrast, 0.0, 1.0));
+            let (column, coefficients) = (slot.column, unscaled(layout, &contrast, 0.0, 1.0));
             regressions.push(Regression {
                 column,
                 coefficients,
@@ -152,16 +159,29 @@ fn regressions(layout: &Layout, parameters: &[f64]) -> Vec<Regression> {
             });
         }
     }
-    for equation in &layout.linear {
-        let Slot { column, centre, scale, .. } = layout.slots[equation.slot];
-        let variance = |at: usize| scale * scale * parameters[at].exp();
-        let replicated = layout.replicated.iter().find(|replicated| replicated.0 == equation.slot);
-        regressions.push(Regression {
-            column,
-            coefficients: unscale(&parameters[equation.coefficients.clone()], centre, scale),
-            variance: Some(variance(equation.coefficients.end)),
-            error_variance: replicated.map(|replicated| variance(replicated.1)),
-        });
-    }
+    regressions.extend(layout.linear.iter().map(|equation| linear(layout, equation, parameters)));
     regressions
+}
+
+fn linear(layout: &Layout, equation: &Equation, parameters: &[f64]) -> Regression {
+    let Slot { column, centre, scale, .. } = layout.slots[equation.slot];
+    let variance = |at: usize| scale * scale * parameters[at].exp();
+    let replicated = layout.replicated.iter().find(|replicated| replicated.0 == equation.slot);
+    Regression {
+        column,
+        coefficients: unscaled(layout, &parameters[equation.coefficients.clone()], centre, scale),
+        variance: Some(variance(equation.coefficients.end)),
+        error_variance: replicated.map(|replicated| variance(replicated.1)),
+    }
+}
+
+/// The coefficients of an equation for something that was standardised by this centre and scale.
+fn unscaled(layout: &Layout, standardised: &[f64], centre: f64, scale: f64) -> Coefficients {
+    let mut out = Coefficients { intercept: centre + scale * standardised[0], terms: Vec::new() };
+    for (slot, coefficient) in layout.slots.iter().zip(standardised).skip(1) {
+        out.terms.push((slot.column, scale * coefficient / slot.scale));
+        out.intercept -= scale * coefficient * slot.centre / slot.scale;
+    }
+    out.terms.sort_unstable_by_key(|term| term.0);
+    out
 }

@@ -6,6 +6,7 @@ use super::checks::RUNAWAY;
 use super::information::Information;
 use super::likelihood::{Likelihood, PRIOR_ROWS, Point};
 use crate::algebra::{add_scaled, dot};
+use crate::dispersion::Density;
 use crate::model::Outcome;
 use crate::quadrature::RULES;
 use crate::{Covariates, Error, Result};
@@ -80,7 +81,34 @@ impl<'a> Likelihood<'a> {
         Ok(found)
     }
 
-    fn found_at(&self, parameters: Vec<f64>) -> Result<Found<'a>> {
+    /// Approaches the maximum with the loss divided by ever smaller dispersions. Large counts that
+    /// the start does not explain would otherwise wrench the covariate model into a false maximum.
+    pub fn ease_in(&self, start: Found<'a>, outcome: &Outcome) -> Found<'a> {
+        const FALL: f64 = 10.0;
+        const ROUGHLY: f64 = 1.0;
+        let Density { loss, null_intercept, .. } = self.density;
+        if loss.has_dispersion() || self.layout.linear.is_empty() {
+            return start;
+        }
+        let null =
+            |row: usize| loss.at(outcome.response[row], outcome.offset[row] + null_intercept);
+        let pearson = outcome.mean_of(|row| null(row).slope.powi(2))
+            / outcome.mean_of(|row| null(row).curvature);
+        if !(pearson > FALL && pearson.is_finite()) {
+            return start;
+        }
+        let (mut eased, mut parameters) = (*self, start.point.parameters.clone());
+        eased.density.null_dispersion = pearson;
+        while eased.density.null_dispersion > FALL.sqrt() {
+            let Ok(found) = eased.found_at(parameters.clone()) else { break };
+            let first = found.information.variances();
+            parameters = eased.descend(found, ROUGHLY, &first).0.point.parameters;
+            eased.density.null_dispersion /= FALL;
+        }
+        self.found_at(parameters).unwrap_or(start)
+    }
+
+    pub fn found_at(&self, parameters: Vec<f64>) -> Result<Found<'a>> {
         let point = self.at(parameters, true).ok_or(Error::NoConvergence)?;
         let information = Information::new(self, &point).ok_or(Error::NotIdentified)?;
         Ok(Found { point, information, converged: false })

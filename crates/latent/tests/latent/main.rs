@@ -8,6 +8,7 @@ mod designs;
 mod paths;
 mod prediction;
 mod refusals;
+mod skew;
 
 #[track_caller]
 fn assert_near(found: f64, expected: f64, tolerance: f64) {
