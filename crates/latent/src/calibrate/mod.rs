@@ -31,6 +31,9 @@ pub struct Calibrated<'a> {
     outcome: Outcome,
     density: Density<'a>,
     intercept: bool,
+    /// For least squares with an intercept, the mean response; and the responses less that.
+    centre: f64,
+    centred: Vec<f64>,
 }
 
 /// What is kept of the covariate model.
@@ -61,7 +64,11 @@ pub fn calibrate<'a>(
         (columns, residual, Source::Factors(Box::new(factors)))
     };
     let design = Design::new(covariates.rows, columns)?.with_sketch();
-    Ok(Calibrated { design, residual, source, outcome, density, intercept: model.intercept })
+    let intercept = model.intercept;
+    let centre =
+        if intercept && model.loss.is_least_squares() { density.null_intercept } else { 0.0 };
+    let centred = outcome.response.iter().map(|y| y - centre).collect();
+    Ok(Calibrated { design, residual, source, outcome, density, intercept, centre, centred })
 }
 
 impl<'a> Calibrated<'a> {
@@ -84,7 +91,7 @@ impl<'a> Calibrated<'a> {
 
     /// What a path minimises over that [`sample`](Self::sample).
     pub fn objective<'s>(&'s self, sample: &'s Sample) -> Integrated<'s> {
-        Integrated::new(sample, &self.residual, self.density)
+        Integrated::new(sample, self)
     }
 
     /// `βᵀVᵢβ`: the variance of each row's linear predictor, given the non-zero coefficients.

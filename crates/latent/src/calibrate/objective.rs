@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use optim::{Objective, Sample, Shape, Stop};
 
+use super::Calibrated;
 use super::anchor::{Anchor, Derivatives};
 use super::marginal::{Plan, Responses};
 use super::residual::Residual;
-use crate::dispersion::Density;
 
 /// The dispersion is estimated again once it is out by this share of the scale.
 const STALE: f64 = 0.02;
@@ -38,6 +38,8 @@ pub struct Integrated<'a> {
     sample: &'a Sample<'a>,
     residual: &'a Residual<'a>,
     responses: Responses<'a>,
+    /// What has been taken from the responses, and so from η.
+    centre: f64,
     unit: f64,
     dispersion: f64,
     scale: f64,
@@ -68,12 +70,14 @@ pub struct Integrated<'a> {
 }
 
 impl<'a> Integrated<'a> {
-    pub(super) fn new(sample: &'a Sample, residual: &'a Residual, density: Density<'a>) -> Self {
+    pub(super) fn new(sample: &'a Sample, calibrated: &'a Calibrated) -> Self {
+        let Calibrated { residual, density, centre, centred, .. } = calibrated;
         let rows = sample.design().rows();
         let mut this = Self {
             sample,
             residual,
-            responses: Responses::new(&density, sample.response(), sample.weights()),
+            responses: Responses::new(density, centred, sample.weights()),
+            centre: *centre,
             unit: if density.loss.is_least_squares() { sample.response_scale() } else { 1.0 },
             dispersion: density.null_dispersion,
             scale: density.null_dispersion,
@@ -129,6 +133,19 @@ impl<'a> Integrated<'a> {
         value
     }
 
+    /// Sets η less the centre, which leaves the intercept first so that no digits are lost.
+    fn predict(&mut self, columns: &[usize], beta: &[f64]) {
+        let (mut columns, mut beta) = (columns.to_vec(), beta.to_vec());
+        let intercept = self.sample.design().covariates();
+        if let Some(at) = columns.iter().position(|&column| column == intercept) {
+            beta[at] -= self.centre;
+        } else if self.centre != 0.0 {
+            columns.push(intercept);
+            beta.push(-self.centre);
+        }
+        self.sample.predict(&columns, &beta, &mut self.eta);
+    }
+
     /// Stops the variances from following the coefficients.
     fn hold(&mut self) {
         (self.held, self.best) = (true, [[self.dispersion, self.scale]; 2]);
@@ -177,14 +194,18 @@ impl Objective for Integrated<'_> {
     fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> f64 {
         self.evaluations += 1;
         if std::mem::take(self.accepted.get_mut()) {
-            let ((integrated, reported), rows) = (self.values, std::mem::take(&mut self.rows));
+            let reported = self.values.1;
+            if self.evaluations > USUAL_EVALUATIONS && self.replan(SLACK) {
+                self.evaluate();
+            }
+            let (integrated, rows) = (self.values.0, std::mem::take(&mut self.rows));
             let (eta, variances) = (self.eta.clone(), self.variances.clone());
             self.anchor = Anchor { eta, variances, rows, integrated, reported };
             if self.evaluations > EVALUATION_LIMIT {
                 self.hold();
             }
         }
-        self.sample.predict(columns, beta, &mut self.eta);
+        self.predict(columns, beta);
         if !self.held {
             self.terms = self.sample.unscale(columns, beta).terms;
             self.variances =
