@@ -69,6 +69,7 @@ pub(super) fn calibrate<'a>(
         ridge,
         unfitted_rows: PRIOR_ROWS,
         with_response: true,
+        variance_limits: &[],
         rule: 0,
     };
     let start = likelihood.ease_in(likelihood.start(covariates, outcome)?, outcome);

@@ -7,7 +7,7 @@ use crate::covariates::Noise;
 use crate::{Covariates, Error, Model, Result};
 
 /// A coefficient whose variance has grown by this factor since the start is held by no row.
-pub(super) const RUNAWAY: f64 = 1e4;
+const RUNAWAY: f64 = 1e4;
 /// A column with less than this share of its squares to itself is a combination of others, but for
 /// the rounding of its digits.
 const DEPENDENT: f64 = 1e-10;
@@ -117,10 +117,37 @@ pub(super) fn collinear(layout: &Layout, term: usize) -> Error {
     })
 }
 
-pub(super) fn check_maximum(found: &Found, layout: &Layout, first_variances: &[f64]) -> Result<()> {
+/// The variance at which each coefficient is held by no row. An outlier gives much information at
+/// the start, and none once it is fitted, so its column is allowed that much more growth.
+pub(super) fn variance_limits(
+    covariates: &Covariates,
+    weights: &[f64],
+    layout: &Layout,
+    start: &Found,
+) -> Vec<f64> {
+    let median = |mut values: Vec<f64>| {
+        let middle = values.len() / 2;
+        *values.select_nth_unstable_by(middle, f64::total_cmp).1
+    };
+    let inflation = |slot: &Slot| {
+        let reading = &covariates.columns[slot.column];
+        let values = reading.seen(weights).map(|(row, _)| reading.values[row]);
+        let centre = median(values.clone().collect());
+        let gaps = values.filter(|&value| value != centre).map(|value| (value - centre).abs());
+        (slot.scale / median(gaps.collect())).powi(2).max(1.0)
+    };
+    let predictors = layout.terms.iter().filter(|slot| **slot != 0);
+    let mut inflations = Vec::from_iter(predictors.map(|&slot| inflation(&layout.slots[slot])));
+    // The intercept, which is last, moves with all of them.
+    inflations.push(inflations.iter().copied().fold(1.0, f64::max));
+    let variances = start.information.variances();
+    variances.iter().zip(inflations).map(|(variance, more)| RUNAWAY * more * variance).collect()
+}
+
+pub(super) fn check_maximum(found: &Found, layout: &Layout, limits: &[f64]) -> Result<()> {
     let Found { point, information, converged } = found;
     let (terms, variances) = (&layout.terms, information.variances());
-    let grown = |&term: &usize| variances[term] > RUNAWAY * first_variances[term];
+    let grown = |&term: &usize| variances[term] > limits[term];
     let size = |term: &usize| if terms[*term] == 0 { 0.0 } else { point.parameters[*term].abs() };
     let runaway = (0..terms.len()).filter(grown).max_by(|a, b| size(a).total_cmp(&size(b)));
     let Some(term) = runaway.or(information.first_collinear()) else {

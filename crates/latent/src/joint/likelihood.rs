@@ -31,6 +31,8 @@ pub(crate) struct Likelihood<'a> {
     pub unfitted_rows: f64,
     /// Whether the responses count. Without them, it is the likelihood of the covariates alone.
     pub with_response: bool,
+    /// A coefficient whose variance passes its limit is running away. There may be none.
+    pub variance_limits: &'a [f64],
     /// Which of the quadrature rules is used.
     pub rule: usize,
 }

@@ -19,7 +19,7 @@ use crate::dispersion::Density;
 use crate::model::Outcome;
 use crate::{Covariates, Error, Model, Result};
 use batch::Arranger;
-use checks::{blame, check_identified, check_maximum, collinear};
+use checks::{blame, check_identified, check_maximum, collinear, variance_limits};
 use layout::Layout;
 use likelihood::Likelihood;
 pub(crate) use result::Moments;
@@ -68,6 +68,7 @@ fn fit_all(covariates: &Covariates, outcome: &Outcome, model: &Model) -> Result<
         ridge: 0.0,
         unfitted_rows,
         with_response: true,
+        variance_limits: &[],
         rule: 0,
     };
     let start = likelihood.start(covariates, outcome)?;
@@ -75,9 +76,10 @@ fn fit_all(covariates: &Covariates, outcome: &Outcome, model: &Model) -> Result<
         return Err(collinear(&layout, term));
     }
     let start = likelihood.ease_in(start, outcome);
-    let first_variances = start.information.variances();
+    let limits = variance_limits(covariates, &outcome.weights, &layout, &start);
+    likelihood.variance_limits = &limits;
     let found = likelihood.maximise(start, TOLERANCE, STEP_LIMIT);
-    check_maximum(&found, &layout, &first_variances)?;
+    check_maximum(&found, &layout, &limits)?;
 
     // Any rows that are no more than the coefficients can be fitted exactly, which proves nothing.
     let exact = likelihood.dispersion(&found.point.parameters)
@@ -97,7 +99,7 @@ fn fit_all(covariates: &Covariates, outcome: &Outcome, model: &Model) -> Result<
         let mut likelihood = Likelihood { layout: &layout, rule, ..likelihood };
         let start = likelihood.found_at(parameters).ok()?;
         let found = likelihood.maximise(start, TOLERANCE, STEP_LIMIT);
-        check_maximum(&found, &layout, &first_variances).ok()?;
+        check_maximum(&found, &layout, &limits).ok()?;
         report(&likelihood, &found, outcome, robust).ok()
     };
     let candidates = mixture::candidates(&likelihood, &found, covariates, &outcome.weights);

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 
-use super::checks::RUNAWAY;
 use super::information::Information;
 use super::likelihood::{Likelihood, PRIOR_ROWS, Point};
 use crate::algebra::{add_scaled, dot};
@@ -27,17 +26,6 @@ pub(crate) struct Found<'a> {
     pub point: Point,
     pub information: Information<'a>,
     pub converged: bool,
-}
-
-impl Found<'_> {
-    /// Whether some variance is so far beyond its `first` value that no step will bring it back.
-    fn is_lost(&self, first: &[f64]) -> bool {
-        self.information
-            .variances()
-            .iter()
-            .zip(first)
-            .any(|(now, first)| *now > 10.0 * RUNAWAY * first)
-    }
 }
 
 impl<'a> Likelihood<'a> {
@@ -101,8 +89,7 @@ impl<'a> Likelihood<'a> {
         eased.density.null_dispersion = pearson;
         while eased.density.null_dispersion > FALL.sqrt() {
             let Ok(found) = eased.found_at(parameters.clone()) else { break };
-            let first = found.information.variances();
-            parameters = eased.descend(found, ROUGHLY, &first).0.point.parameters;
+            parameters = eased.descend(found, ROUGHLY).0.point.parameters;
             eased.density.null_dispersion /= FALL;
         }
         self.found_at(parameters).unwrap_or(start)
@@ -123,12 +110,11 @@ impl<'a> Likelihood<'a> {
         tolerance: f64,
         mut steps: usize,
     ) -> Found<'a> {
-        let first = found.information.variances();
         loop {
             let taken;
-            (found, taken) = self.descend(found, tolerance, &first);
+            (found, taken) = self.descend(found, tolerance);
             steps = steps.saturating_sub(taken);
-            if steps == 0 || found.is_lost(&first) {
+            if steps == 0 || self.is_lost(&found) {
                 break;
             }
             match self.refine(&found, tolerance) {
@@ -140,6 +126,12 @@ impl<'a> Likelihood<'a> {
         let gradient = &found.point.gradient;
         found.converged |= dot(gradient, &found.information.solve(gradient)) < NEAR_ENOUGH;
         found
+    }
+
+    /// Whether some variance is so far beyond its limit that no step will bring it back.
+    fn is_lost(&self, found: &Found) -> bool {
+        let variances = found.information.variances();
+        variances.iter().zip(self.variance_limits).any(|(variance, limit)| *variance > 10.0 * limit)
     }
 
     /// Moves on to the next rule, if that would move the estimate.
@@ -159,11 +151,11 @@ impl<'a> Likelihood<'a> {
     }
 
     /// One round of the search, and the number of steps that it took.
-    fn descend(&self, mut found: Found<'a>, tolerance: f64, first: &[f64]) -> (Found<'a>, usize) {
+    fn descend(&self, mut found: Found<'a>, tolerance: f64) -> (Found<'a>, usize) {
         // Each step, and the change in the gradient over it.
         let mut secants: VecDeque<(Vec<f64>, Vec<f64>)> = VecDeque::new();
         let mut taken = 0;
-        while taken < STEPS_PER_ROUND && !found.is_lost(first) {
+        while taken < STEPS_PER_ROUND && !self.is_lost(&found) {
             let gradient = &found.point.gradient;
             let ascent = two_loops(gradient, &secants, &found.information);
             let decrement = dot(gradient, &ascent);

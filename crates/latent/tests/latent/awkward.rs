@@ -96,6 +96,15 @@ fn an_exact_fit_is_found() {
 }
 
 #[test]
+fn an_outlier_that_is_fitted_perfectly_is_not_taken_for_separation() {
+    let mut study = small(Family::Logistic, 200, 0);
+    (study.columns[1][0], study.response[0]) = (9999.0, 0.0);
+    let with_it = study.fit().unwrap();
+    study.weights = Some((0..200).map(|row| f64::from(row > 0)).collect());
+    assert_near(with_it.coefficients[1], study.fit().unwrap().coefficients[1], 0.1);
+}
+
+#[test]
 fn a_predictor_that_others_determine_wherever_it_is_read_is_named() {
     let study = small(Family::Logistic, 200, 0);
     let sum = study.exact[0].iter().zip(&study.exact[1]).map(|(a, b)| a + 2.0 * b).collect();
