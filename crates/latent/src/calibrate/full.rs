@@ -10,7 +10,7 @@ use crate::joint::Moments;
 use crate::joint::batch::{Arranger, Batch};
 use crate::joint::conditional::{Distribution, normalise};
 use crate::joint::layout::{COLUMN_LIMIT, Layout, ROWS_PER_COLUMN};
-use crate::joint::likelihood::{Likelihood, PRIOR_ROWS};
+use crate::joint::likelihood::{Counted, Likelihood, PRIOR_ROWS};
 use crate::model::Outcome;
 use crate::{Covariates, Error, Model, Result};
 
@@ -68,7 +68,7 @@ pub(super) fn calibrate<'a>(
         density,
         ridge,
         unfitted_rows: PRIOR_ROWS,
-        with_response: true,
+        counted: Counted::All,
         variance_limits: &[],
         rule: 0,
     };

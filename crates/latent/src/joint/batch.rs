@@ -36,6 +36,8 @@ pub(crate) struct Row {
     pub index: usize,
     pub weight: f64,
     pub answered: bool,
+    /// Whether every predictor is read.
+    pub whole: bool,
     pub least: f64,
     /// What its log-likelihood has besides, whatever the parameters.
     pub constant: f64,
@@ -214,10 +216,14 @@ impl<'a> Arranger<'a> {
             batch.response.push(y);
             batch.offset.push(outcome.offset[index]);
         }
+        let is_read = |slot: usize| {
+            !self.covariates.columns[layout.slots[slot].column].values[index].is_nan()
+        };
         batch.rows.push(Row {
             index,
             weight: outcome.weights[index],
             answered: outcome.answered[index],
+            whole: layout.terms.iter().all(|&slot| slot == 0 || is_read(slot)),
             least: self.loss.least(y),
             constant,
             cases: start..batch.response.len(),

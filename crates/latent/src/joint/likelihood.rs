@@ -29,12 +29,20 @@ pub(crate) struct Likelihood<'a> {
     /// The dispersion is estimated as if the residuals of this many rows had not been fitted at all,
     /// which keeps it above zero.
     pub unfitted_rows: f64,
-    /// Whether the responses count. Without them, it is the likelihood of the covariates alone.
-    pub with_response: bool,
+    pub counted: Counted,
     /// A coefficient whose variance passes its limit is running away. There may be none.
     pub variance_limits: &'a [f64],
     /// Which of the quadrature rules is used.
     pub rule: usize,
+}
+
+/// Whose responses count. Without any, it is the likelihood of the covariates alone.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Counted {
+    All,
+    /// Those of rows in which every predictor is read.
+    Whole,
+    None,
 }
 
 /// Weighted sums over rows.
@@ -122,7 +130,7 @@ impl Likelihood<'_> {
             },
             normaliser: self.density.normaliser(dispersion),
             with_curvature,
-            with_response: self.with_response,
+            counted: self.counted,
         };
         let mut sums = None;
         for batches in self.batches.chunks(BATCHES_AT_ONCE) {

@@ -21,7 +21,7 @@ use crate::{Covariates, Error, Model, Result};
 use batch::Arranger;
 use checks::{blame, check_identified, check_maximum, collinear, variance_limits};
 use layout::Layout;
-use likelihood::Likelihood;
+use likelihood::{Counted, Likelihood};
 pub(crate) use result::Moments;
 pub use result::{Component, Fit, Regression};
 use search::Found;
@@ -67,7 +67,7 @@ fn fit_all(covariates: &Covariates, outcome: &Outcome, model: &Model) -> Result<
         density,
         ridge: 0.0,
         unfitted_rows,
-        with_response: true,
+        counted: Counted::All,
         variance_limits: &[],
         rule: 0,
     };
@@ -84,11 +84,9 @@ fn fit_all(covariates: &Covariates, outcome: &Outcome, model: &Model) -> Result<
     // Any rows that are no more than the coefficients can be fitted exactly, which proves nothing.
     let exact = likelihood.dispersion(&found.point.parameters)
         < 2.0 * unfitted_rows * density.null_dispersion;
-    let is_whole = |&&row: &&usize| {
-        outcome.answered[row]
-            && model.predictors.iter().all(|&j| !covariates.columns[j].values[row].is_nan())
-    };
-    if exact && counted.iter().filter(is_whole).count() <= layout.terms.len() {
+    let whole =
+        batches.iter().flat_map(|batch| &batch.rows).filter(|row| row.answered && row.whole);
+    if exact && whole.count() <= layout.terms.len() {
         return Err(Error::NotIdentified);
     }
 
@@ -116,7 +114,7 @@ fn report(likelihood: &Likelihood, found: &Found, outcome: &Outcome, robust: boo
             answers.checked_sub(likelihood.layout.terms.len()).filter(|freedom| *freedom > 0);
         covariance *= answers as f64 / freedom.ok_or(Error::NotIdentified)? as f64;
     }
-    let unanswered = Likelihood { with_response: false, ..*likelihood };
+    let unanswered = Likelihood { counted: Counted::None, ..*likelihood };
     let unanswered = unanswered.at(found.point.parameters.clone(), false);
     let of_covariates = unanswered.ok_or(Error::NoConvergence)?.sums.ln_likelihood;
     Ok(Fit::new(likelihood, &found.point, &covariance, robust, of_covariates))

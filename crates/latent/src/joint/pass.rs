@@ -5,7 +5,7 @@ use faer::Mat;
 use super::batch::Batch;
 use super::conditional::{Conditional, Distribution, normalise};
 use super::layout::Layout;
-use super::likelihood::Sums;
+use super::likelihood::{Counted, Sums};
 use crate::algebra::{
     add_matrix, add_scaled, as_columns, dot, product, push_product, weighted_gram,
 };
@@ -23,7 +23,7 @@ pub(super) struct Pass<'a> {
     pub quadrature: Quadrature<'a>,
     pub normaliser: Normaliser,
     pub with_curvature: bool,
-    pub with_response: bool,
+    pub counted: Counted,
 }
 
 /// A batch under one component.
@@ -176,7 +176,8 @@ impl Pass<'_> {
         let mut of_parts = vec![0.0; parts.len()];
         for (position, row) in batch.rows.iter().enumerate() {
             let (cases, mut own) = (|| row.cases.clone(), row.constant);
-            let answered = row.answered && self.with_response;
+            let answered = row.answered
+                && (self.counted == Counted::All || self.counted == Counted::Whole && row.whole);
             for (Part { weights, integrals, .. }, total) in parts.iter_mut().zip(&mut of_parts) {
                 if answered {
                     add_scaled(&mut weights[cases()], -1.0, &integrals.value[cases()]);

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::information::Information;
-use super::likelihood::{Likelihood, PRIOR_ROWS, Point};
+use super::likelihood::{Counted, Likelihood, PRIOR_ROWS, Point};
 use crate::algebra::{add_scaled, dot};
 use crate::dispersion::Density;
 use crate::model::Outcome;
@@ -85,14 +85,20 @@ impl<'a> Likelihood<'a> {
         if !(pearson > FALL && pearson.is_finite()) {
             return start;
         }
-        let (mut eased, mut parameters) = (*self, start.point.parameters.clone());
-        eased.density.null_dispersion = pearson;
-        while eased.density.null_dispersion > FALL.sqrt() {
-            let Ok(found) = eased.found_at(parameters.clone()) else { break };
-            parameters = eased.descend(found, ROUGHLY).0.point.parameters;
-            eased.density.null_dispersion /= FALL;
-        }
-        self.found_at(parameters).unwrap_or(start)
+        let from = |counted: Counted| {
+            let (mut eased, mut parameters) =
+                (Self { counted, ..*self }, start.point.parameters.clone());
+            eased.density.null_dispersion = pearson;
+            while eased.density.null_dispersion > FALL.sqrt() {
+                parameters =
+                    eased.descend(eased.found_at(parameters).ok()?, ROUGHLY).0.point.parameters;
+                eased.density.null_dispersion /= FALL;
+            }
+            self.found_at(parameters).ok()
+        };
+        // A huge count beside a blank can lead even this astray, so the whole rows are tried alone.
+        let ends = [Counted::All, Counted::Whole].into_iter().filter_map(from);
+        ends.min_by(|a, b| a.point.value.total_cmp(&b.point.value)).unwrap_or(start)
     }
 
     pub fn found_at(&self, parameters: Vec<f64>) -> Result<Found<'a>> {

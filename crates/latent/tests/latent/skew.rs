@@ -20,6 +20,13 @@ fn a_log_normal_predictor_is_corrected_under_a_log_link() {
 }
 
 #[test]
+fn a_huge_count_beside_a_blank_does_not_lead_to_a_false_maximum() {
+    let rng = &mut Stream::new(2027, 67);
+    let study = Measured::Blank.study(Shape::LogNormal(1.0), Family::Poisson, 2000, rng);
+    assert_near(study.fit().unwrap().coefficients[0], 0.7, 0.2);
+}
+
+#[test]
 fn a_normal_predictor_gets_no_mixture() {
     for how in [Measured::Stated, Measured::Validated, Measured::Replicated, Measured::OwnError] {
         let study = how.study(Shape::Normal, Family::Logistic, 1000, &mut Stream::new(4, 0));
