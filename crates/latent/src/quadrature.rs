@@ -16,12 +16,13 @@ const LEAST_VARIANCE: f64 = 1e-14;
 #[derive(Debug)]
 pub(crate) struct Rule(pub Vec<(f64, f64)>);
 
-/// Each is about twice as fine as the one before.
-pub(crate) static RULES: LazyLock<[Rule; 5]> =
-    LazyLock::new(|| [7, 15, 31, 63, 127].map(Rule::new));
+/// Each is at least twice as fine as the one before.
+pub(crate) static RULES: LazyLock<[Rule; 5]> = LazyLock::new(|| {
+    [Rule::new(7), Rule::new(15), Rule::new(31), Rule::new(63), Rule::trapezoid()]
+});
 
 /// For nodes that follow the normal distribution alone.
-static FIXED_RULE: LazyLock<Rule> = LazyLock::new(|| Rule::new(5));
+pub(crate) static FIXED_RULES: LazyLock<[Rule; 2]> = LazyLock::new(|| [3, 5].map(Rule::new));
 
 impl Rule {
     /// The nodes are the eigenvalues of the Hermite polynomials' recurrence. The weights come from
@@ -38,6 +39,17 @@ impl Rule {
             1.0 / squares
         };
         Self(nodes.into_iter().map(|z| (z, weight(z))).collect())
+    }
+
+    /// Over a wide range of η the integrand is half a normal curve with a sharp edge, which calls
+    /// for close nodes and a long reach. These are evenly spaced in t, where z is 3 sinh t.
+    fn trapezoid() -> Self {
+        const STEP: f64 = 1.0 / 32.0;
+        let node = |t: f64| {
+            let z = 3.0 * t.sinh();
+            (z, 3.0 * t.cosh() * STEP * (-0.5 * z * z).exp() / std::f64::consts::TAU.sqrt())
+        };
+        Self((-95..=95).map(|step| node(f64::from(step) * STEP)).collect())
     }
 }
 
@@ -59,9 +71,10 @@ pub(crate) struct Integrals {
 pub(crate) struct Quadrature<'a> {
     pub loss: &'a dyn Loss,
     pub dispersion: f64,
-    /// A rule to centre on each integrand's mode. `None` is for a loss that hardly changes over the
-    /// range of η. It is quicker, and its derivatives are exactly those of its value.
-    pub rule: Option<&'a Rule>,
+    pub rule: &'a Rule,
+    /// Whether the rule is centred on each integrand's mode. That is not needed if the loss hardly
+    /// changes over the range of η, and without it the derivatives are exactly those of the value.
+    pub centred: bool,
 }
 
 /// A block's inputs.
@@ -196,7 +209,7 @@ impl Quadrature<'_> {
         for (prior, variance) in prior.iter_mut().zip(block.variance) {
             *prior = 1.0 / variance.max(LEAST_VARIANCE * self.dispersion);
         }
-        let [mode, width] = if self.rule.is_some() {
+        let [mode, width] = if self.centred {
             self.modes(block, &prior, terms)
         } else {
             self.loss.evaluate(block.y, block.mean, None, terms);
@@ -210,7 +223,24 @@ impl Quadrature<'_> {
 
         let (mean, mut eta) = (&block.mean[..size], [0.0; BLOCK]);
         let [mut mass, mut first, mut second, mut loss] = [[0.0; BLOCK]; 4];
-        for &(z, weight) in &self.rule.unwrap_or(&FIXED_RULE).0 {
+        // A derivative may fall on the loss or on the normal density. The flatter of the two is
+        // integrated better, so each has the share of the curvature that the other gives.
+        let mut on_loss = [1.0; BLOCK];
+        for i in 0..if self.centred { size } else { 0 } {
+            on_loss[i] = width[i] * width[i] * prior[i];
+        }
+        let (nodes, mut middle) = (&self.rule.0, self.rule.0.len() / 2);
+        if !self.centred {
+            // The middle node is the mean, where the loss has just been evaluated.
+            for i in 0..size {
+                let weight = nodes[middle].1;
+                (mass[i], loss[i]) = (weight, weight * terms.value[i]);
+                first[i] = -weight * terms.slope[i] * precision;
+            }
+        } else {
+            middle = nodes.len();
+        }
+        for (_, &(z, weight)) in nodes.iter().enumerate().filter(|node| node.0 != middle) {
             for i in 0..size {
                 eta[i] = mean[i] + (mode[i] + z * width[i]);
             }
@@ -223,11 +253,13 @@ impl Quadrature<'_> {
                 // Far out, a slope can overflow faster than `exp` underflows.
                 let kept = height > -600.0;
                 let term = if kept { weight * exp(height) } else { 0.0 };
-                let pull = if kept { -term * slopes[i] * precision } else { 0.0 };
+                let pull = if kept { -term * slopes[i] * precision * on_loss[i] } else { 0.0 };
+                let on_density = term * (1.0 - on_loss[i]);
+                let pull = pull + on_density * shift * prior[i];
                 mass[i] += term;
                 first[i] += pull;
                 // By Stein's lemma, which asks no second derivative of the loss.
-                second[i] += pull * shift * prior[i];
+                second[i] += (pull * shift - on_density) * prior[i];
                 loss[i] += if kept { term * values[i] } else { 0.0 };
             }
         }
@@ -295,7 +327,7 @@ mod tests {
                 (&Gamma, 2.5, 0.2),
             ];
             for (loss, y, dispersion) in cases {
-                let quadrature = Quadrature { loss, dispersion, rule: Some(&RULES[4]) };
+                let quadrature = Quadrature { loss, dispersion, rule: &RULES[4], centred: true };
                 let found = quadrature.integrate(&[y], &[mean], &[variance]);
                 let found = [found.value[0], found.first[0], found.second[0]];
                 for (found, exact) in found.into_iter().zip(on_a_grid(quadrature, y, mean, variance)) {
@@ -307,8 +339,17 @@ mod tests {
     }
 
     #[test]
+    fn the_finest_rule_follows_a_sharp_edge() {
+        let quadrature =
+            Quadrature { loss: &Logistic, dispersion: 1.0, rule: &RULES[4], centred: true };
+        let found = quadrature.integrate(&[1.0, 0.0], &[4.0; 2], &[100.0; 2]);
+        assert!((found.value.iter().map(|value| (-value).exp()).sum::<f64>() - 1.0).abs() < 1e-6);
+    }
+
+    #[test]
     fn a_row_without_variance_has_its_own_loss() {
-        let quadrature = Quadrature { loss: &Logistic, dispersion: 1.0, rule: Some(&RULES[0]) };
+        let quadrature =
+            Quadrature { loss: &Logistic, dispersion: 1.0, rule: &RULES[0], centred: true };
         let beside = quadrature.integrate(&[1.0, 0.0], &[0.4, 0.0], &[0.0, 1.0]);
         let own = Logistic.at(1.0, 0.4);
         assert!((beside.value[0] - own.value).abs() < 1e-12);

@@ -1,12 +1,14 @@
 //! One program, so that the simulated studies are compiled once.
 
 mod accuracy;
+mod awkward;
 mod brute_force;
 #[path = "../../examples/study/designs.rs"]
 mod designs;
 mod paths;
 mod prediction;
 mod refusals;
+mod skew;
 
 #[track_caller]
 fn assert_near(found: f64, expected: f64, tolerance: f64) {
