@@ -133,6 +133,10 @@ pub(super) fn explain(context: &Context, error: latent::Error) -> Error {
             format!("is positive in {:.1}% of rows, which its sensitivity and specificity cannot produce", 100.0 * share),
         ),
         Why::NotTwoValued { column } => (column, "is misclassified, so it must have two values".into()),
+        Why::Undetermined { column } => (
+            column,
+            "is known in too few rows, or too poorly, for the data to determine the model; exclude it, or give --missing drop".into(),
+        ),
         Why::NoReplicates { column } => (column, "has no row with two readings".into()),
         Why::TooManyStates { column } => (column, "is one misclassified predictor too many".into()),
         Why::CorrelatedErrors { column } => (

@@ -71,14 +71,12 @@ pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result
         (!run.settled).then_some(Note::Unsettled { error: run.standard_error }),
         run.crowded.then_some(Note::NotSparse),
     ];
+    let unseparated =
+        if calibrated.is_none() { inseparable(context, &chosen)? } else { Vec::new() };
     let estimates = Estimates {
         correction: noisy.then(|| Correction {
             naive: likelihood.naive(&chosen),
-            unseparated: if calibrated.is_none() {
-                inseparable(context, &chosen)
-            } else {
-                Vec::new()
-            },
+            unseparated,
             ..Correction::default()
         }),
         posterior: Some(summarise(&selection)),
@@ -94,12 +92,21 @@ pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result
     Ok(Outcome { estimates, selection: Selection::default() })
 }
 
-/// The chosen columns that the stated error leaves too little signal to tell apart.
-fn inseparable(context: &Context, chosen: &[usize]) -> Vec<usize> {
-    let equations = Equations::new(context.sample, chosen);
-    let contrast =
-        context.noise.as_ref().map(|noise| least_reliable_contrast(&equations, &noise.whole));
-    contrast.filter(|own| own.0 < DOUBTFUL).map_or_else(Vec::new, |own| own.1)
+/// The chosen columns that the stated error leaves too little signal to tell apart. It is an error
+/// if their data rule out so much noise.
+fn inseparable(context: &Context, chosen: &[usize]) -> Result<Vec<usize>> {
+    let Some(noise) = &context.noise else { return Ok(Vec::new()) };
+    let (signal, involved) =
+        least_reliable_contrast(&Equations::new(context.sample, chosen), &noise.whole);
+    // By chance, the least eigenvalue of k columns falls short by about 2√(k/n). This is twice that.
+    let by_chance = 4.0 * (chosen.len() as f64 / context.sample.size() as f64).sqrt();
+    match signal {
+        _ if signal < -by_chance => {
+            Err(Error::TooLittleSignal { columns: context.named(involved) })
+        }
+        ..DOUBTFUL => Ok(involved),
+        _ => Ok(Vec::new()),
+    }
 }
 
 fn among(all: &Coefficients, columns: &[usize]) -> Coefficients {

@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 use undilute::NewRows;
 
-use crate::support::{SMALL, Scenario, assert_close, average, dense, fit, numbered, options};
+use crate::support::{
+    SMALL, Scenario, assert_close, average, dense, fit, numbered, options, refusal,
+};
 
 const WIDE: Scenario = Scenario {
     rows: 200,
@@ -167,7 +169,9 @@ fn a_sensitivity_analysis_shows_where_the_correction_breaks_down() {
     };
     assert!(total(1) > total(2));
 
-    let selected = fit(&table, json!({ "error": { "reliability": { "all": 0.6 } } }));
+    let error = json!({ "reliability": { "all": 0.6 } });
+    assert!(refusal(&table, json!({ "error": error })).contains("too large for '0', '1'"));
+    let selected = fit(&table, json!({ "error": error, "tune": "ebic" }));
     assert!(
         selected.notes[0].to_string().contains("separate the effects of '0', '1'"),
         "{:?}",
