@@ -33,6 +33,9 @@ pub struct Args {
     /// A column with the standard deviation of each y
     #[arg(long, value_name = "COL", requires = "x_sd")]
     y_sd: Option<String>,
+    /// With --x-sd and --y-sd, assume that the true points lie on the line
+    #[arg(long, requires = "x_sd", conflicts_with = "ratio")]
+    no_scatter: bool,
     /// Draw the points and the line
     #[arg(long, value_name = "FILE.svg", value_parser = super::svg_path)]
     plot: Option<PathBuf>,
@@ -42,11 +45,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<String> {
-        let Self { data, x, y, ratio, x_sd, y_sd, plot, read } = self;
+        let Self { data, x, y, ratio, x_sd, y_sd, no_scatter, plot, read } = self;
         check_outputs(&[Some(&data)], &[plot.as_deref()])?;
         let needed =
             Needed::Only([&x, &y].into_iter().chain(&x_sd).chain(&y_sd).cloned().collect());
         let errors = match x_sd.zip(y_sd) {
+            Some((x, y)) if no_scatter => DemingErrors::DeviationsWithoutScatter { x, y },
             Some((x, y)) => DemingErrors::Deviations { x, y },
             None => ratio.map_or_else(DemingErrors::default, DemingErrors::Ratio),
         };

@@ -66,6 +66,7 @@ pub fn deming(line: &Deming, seconds: Value) -> Value {
         "rows_used": line.points.len(),
         "intercept": line.intercept.value,
         "slope": line.slope.value,
+        "scatter": line.scatter,
         "standard_errors": { "intercept": line.intercept.standard_error, "slope": line.slope.standard_error },
         "intervals": { "intercept": intercept, "slope": slope },
         "notes": line.notes,

@@ -121,9 +121,17 @@ pub fn deming(line: &Deming, x: &str, y: &str, errors: &DemingErrors) -> String 
     match errors {
         DemingErrors::Ratio(ratio) => page
             .line(&format!("The error variance of {y} is taken to be {ratio} times that of {x}.")),
-        DemingErrors::Deviations { x, y } => {
+        DemingErrors::Deviations { x, y } | DemingErrors::DeviationsWithoutScatter { x, y } => {
             page.line(&format!("Each point's standard deviations are in {x} and {y}."))
         }
+    }
+    if let Some(scatter) = line.scatter {
+        let scatter = number(scatter);
+        page.line(&format!(
+            "The true {y} scatters about the line with a standard deviation of {scatter}."
+        ));
+    } else if matches!(errors, DemingErrors::DeviationsWithoutScatter { .. }) {
+        page.line("The true points are taken to lie on the line.");
     }
     let rows = [("intercept", line.intercept), ("slope", line.slope)].map(|(name, estimate)| {
         let reach = line.interval_multiplier * estimate.standard_error;

@@ -1,6 +1,7 @@
 //! Deming regression: a straight line with error on both axes.
 
-use rayon::prelude::*;
+mod scatter;
+mod weighted;
 
 use crate::error::{Error, Result, at_least, require};
 use crate::frame::{check_all_codes, distinct};
@@ -8,14 +9,24 @@ use crate::note::Note;
 use crate::output::Estimate;
 use crate::quantiles::interval_multiplier;
 use crate::table::{Dropped, Lookup, Table, UsedRows};
+use scatter::Scattered;
+use weighted::Weighted;
 
 /// What is known of the errors on the two axes.
 #[derive(Debug, Clone, PartialEq)]
 pub enum DemingErrors {
     /// The variance of y's error over that of x's. The default is 1.
     Ratio(f64),
-    /// The columns that hold each point's standard deviations.
+    /// The columns that hold each point's standard deviations. The true points scatter about the
+    /// line, by an amount that is estimated with it.
     Deviations {
+        /// For x.
+        x: String,
+        /// For y.
+        y: String,
+    },
+    /// The same columns, for true points that lie on the line. Any scatter makes it too steep.
+    DeviationsWithoutScatter {
         /// For x.
         x: String,
         /// For y.
@@ -37,6 +48,8 @@ pub struct Deming {
     pub intercept: Estimate,
     /// The slope.
     pub slope: Estimate,
+    /// The standard deviation of the true y about the line, if it was estimated.
+    pub scatter: Option<f64>,
     /// A 95% interval reaches this many standard errors to either side.
     pub interval_multiplier: f64,
     /// The points that were fitted.
@@ -64,7 +77,9 @@ pub fn deming(table: &Table, x: &str, y: &str, errors: &DemingErrors) -> Result<
     let mut names = vec![y, x];
     match errors {
         &DemingErrors::Ratio(ratio) => require("ratio", "positive", ratio, ratio > 0.0)?,
-        DemingErrors::Deviations { x, y } => names.extend([y.as_str(), x]),
+        DemingErrors::Deviations { x, y } | DemingErrors::DeviationsWithoutScatter { x, y } => {
+            names.extend([y.as_str(), x])
+        }
     }
     at_least("Deming regression", 3, "rows", table.rows())?;
     let lookup = Lookup::new(table.names());
@@ -83,9 +98,11 @@ pub fn deming(table: &Table, x: &str, y: &str, errors: &DemingErrors) -> Result<
     let (ys, xs) = (Axis::new(y, read(0)?)?, Axis::new(x, read(1)?)?);
     let points = Vec::from_iter((0..rows.len()).map(|i| (xs.standardised(i), ys.standardised(i))));
 
+    let on_the_line = matches!(errors, DemingErrors::DeviationsWithoutScatter { .. });
+    let mut scatter = None;
     let lines = match *errors {
         DemingErrors::Ratio(ratio) => with_ratio(&points, ratio * (xs.sd / ys.sd).powi(2)),
-        DemingErrors::Deviations { .. } => {
+        DemingErrors::Deviations { .. } | DemingErrors::DeviationsWithoutScatter { .. } => {
             let sds = read(3)?.into_iter().zip(read(2)?);
             let variances =
                 Vec::from_iter(sds.map(|(x, y)| ((x / xs.sd).powi(2), (y / ys.sd).powi(2))));
@@ -97,7 +114,19 @@ pub fn deming(table: &Table, x: &str, y: &str, errors: &DemingErrors) -> Result<
                     "positive where x has no error either",
                 ));
             }
-            Weighted { points: &points, variances: &variances }.lines()
+            if on_the_line {
+                Weighted { points: &points, variances: &variances }.lines()
+            } else {
+                let problem = format!(
+                    "varies too little beyond its errors in '{}' to determine a line",
+                    names[3]
+                );
+                let (line, left_out, sd) = Scattered { points: &points, variances: &variances }
+                    .lines()
+                    .ok_or_else(|| Error::column(x, problem))?;
+                scatter = Some(sd * ys.sd);
+                Some((line, left_out))
+            }
         }
     };
     let undetermined =
@@ -106,19 +135,16 @@ pub fn deming(table: &Table, x: &str, y: &str, errors: &DemingErrors) -> Result<
     let unscale = |[a, b]: Line| [ys.mean + ys.sd * (a - b * xs.mean / xs.sd), b * ys.sd / xs.sd];
     let (line, left_out) = (unscale(line), Vec::from_iter(left_out.into_iter().map(unscale)));
 
-    // Each case follows its usual software: Linnet's jackknife with Student's t for a known ratio,
-    // and for deviations the plain sum of squared changes with the normal quantile.
-    let (by_ratio, count) = (matches!(errors, DemingErrors::Ratio(_)), rows.len() as f64);
+    // This is Linnet's jackknife with Student's t. Without scatter it follows R's deming instead:
+    // the plain sum of squared changes, with the normal quantile.
+    let (linnet, count) = (!on_the_line, rows.len() as f64);
     let [intercept, slope] = [0, 1].map(|k| {
-        let centre = if by_ratio {
-            left_out.iter().map(|line| line[k]).sum::<f64>() / count
-        } else {
-            line[k]
-        };
+        let centre =
+            if linnet { left_out.iter().map(|line| line[k]).sum::<f64>() / count } else { line[k] };
         let squares: f64 = left_out.iter().map(|line| (line[k] - centre).powi(2)).sum();
         Estimate {
             value: line[k],
-            standard_error: (squares * if by_ratio { 1.0 - 1.0 / count } else { 1.0 }).sqrt(),
+            standard_error: (squares * if linnet { 1.0 - 1.0 / count } else { 1.0 }).sqrt(),
         }
     });
     if ![intercept, slope]
@@ -127,9 +153,17 @@ pub fn deming(table: &Table, x: &str, y: &str, errors: &DemingErrors) -> Result<
     {
         return Err(undetermined());
     }
-    let interval_multiplier = interval_multiplier(by_ratio.then_some((rows.len() - 2) as f64));
+    let interval_multiplier = interval_multiplier(linnet.then_some((rows.len() - 2) as f64));
     let points = xs.values.into_iter().zip(ys.values).collect();
-    Ok(Deming { intercept, slope, interval_multiplier, points, dropped: rows.dropped, notes })
+    Ok(Deming {
+        intercept,
+        slope,
+        scatter,
+        interval_multiplier,
+        points,
+        dropped: rows.dropped,
+        notes,
+    })
 }
 
 struct Axis {
@@ -175,80 +209,4 @@ fn with_ratio(points: &[(f64, f64)], ratio: f64) -> Option<(Line, Vec<Line>)> {
         solve(total)?,
         points.iter().map(|point| solve(add(total, -1.0, sums(point)))).collect::<Option<_>>()?,
     ))
-}
-
-/// Minimises `Σ (y − a − b·x)² / (var y + b²·var x)`.
-struct Weighted<'a> {
-    points: &'a [(f64, f64)],
-    variances: &'a [(f64, f64)],
-}
-
-impl Weighted<'_> {
-    fn lines(&self) -> Option<(Line, Vec<Line>)> {
-        let line = self.search(None)?;
-        let total = self.total(line, None);
-        let without = |row: usize| {
-            // On many points the first step is already exact, and it costs no pass over them.
-            let first = add(total, -1.0, self.derivatives(row, line));
-            self.newton(line, first, Some(row), 1e-4).or_else(|| self.search(Some(row)))
-        };
-        Some((line, (0..self.points.len()).into_par_iter().map(without).collect::<Option<_>>()?))
-    }
-
-    /// The sum can have several minima, so the best of many angles starts Newton's method.
-    fn search(&self, skip: Option<usize>) -> Option<Line> {
-        let profile = |angle: f64| {
-            let (slope, rows) =
-                (angle.tan(), (0..self.points.len()).filter(|&row| Some(row) != skip));
-            let sums = |row: usize| {
-                let ((x, y), (vx, vy)) = (self.points[row], self.variances[row]);
-                let (weight, gap) = (1.0 / (vy + slope * slope * vx), y - slope * x);
-                [weight, weight * gap, weight * gap * gap]
-            };
-            let [weight, gap, square] =
-                rows.fold([0.0; 3], |total, row| add(total, 1.0, sums(row)));
-            (square - gap * gap / weight, [gap / weight, slope], angle)
-        };
-        let (mut centre, mut step, mut best) = (0.0, std::f64::consts::PI / 60.0, [0.0; 2]);
-        for _ in 0..2 {
-            let angles = (-30..30).map(|k| centre + (f64::from(k) + 0.5) * step);
-            (_, best, centre) = angles.map(profile).min_by(|a, b| a.0.total_cmp(&b.0))?;
-            step /= 30.0;
-        }
-        self.newton(best, self.total(best, skip), skip, 1e-9)
-    }
-
-    /// One point's gradient, and its Hessian as (aa, ab, bb), all halved.
-    fn derivatives(&self, row: usize, [a, b]: Line) -> [f64; 5] {
-        let ((x, y), (vx, vy)) = (self.points[row], self.variances[row]);
-        let weight = 1.0 / (vy + b * b * vx);
-        let pull = weight * (y - a - b * x);
-        let (fitted, bent) = (x + b * vx * pull, x + 2.0 * b * vx * pull);
-        [-pull, -pull * fitted, weight, weight * bent, weight * bent * bent - vx * pull * pull]
-    }
-
-    fn total(&self, line: Line, skip: Option<usize>) -> [f64; 5] {
-        let rows = (0..self.points.len()).filter(|&row| Some(row) != skip);
-        rows.fold([0.0; 5], |total, row| add(total, 1.0, self.derivatives(row, line)))
-    }
-
-    fn newton(
-        &self,
-        mut line: Line,
-        mut sums: [f64; 5],
-        skip: Option<usize>,
-        small_step: f64,
-    ) -> Option<Line> {
-        for _ in 0..30 {
-            let [a, b, aa, ab, bb] = sums;
-            let determinant = Some(aa * bb - ab * ab).filter(|determinant| *determinant > 0.0)?;
-            let step = [(bb * a - ab * b) / determinant, (aa * b - ab * a) / determinant];
-            line = add(line, -1.0, step);
-            if step[0].hypot(step[1]) < small_step * (1.0 + line[1].abs()) {
-                return Some(line);
-            }
-            sums = self.total(line, skip);
-        }
-        None
-    }
 }
