@@ -15,12 +15,13 @@ pub fn deming<'py>(
     x: &str,
     y: &str,
     ratio: Option<f64>,
-    x_sd: Option<String>,
-    y_sd: Option<String>,
+    deviations: (Option<String>, Option<String>),
+    scatter: bool,
 ) -> Record<'py> {
-    let errors = match (ratio, x_sd, y_sd) {
-        (ratio, None, None) => ratio.map_or_else(DemingErrors::default, DemingErrors::Ratio),
-        (None, Some(x), Some(y)) => DemingErrors::Deviations { x, y },
+    let errors = match (ratio, deviations) {
+        (ratio, (None, None)) => ratio.map_or_else(DemingErrors::default, DemingErrors::Ratio),
+        (None, (Some(x), Some(y))) if scatter => DemingErrors::Deviations { x, y },
+        (None, (Some(x), Some(y))) => DemingErrors::DeviationsWithoutScatter { x, y },
         _ => return Err(value_error("give either ratio, or both x_sd and y_sd")),
     };
     let table = data.table()?;
@@ -31,6 +32,7 @@ pub fn deming<'py>(
         "coef_": PyArray1::from_slice(py, &[line.slope.value]),
         "intercept_standard_error_": line.intercept.standard_error,
         "standard_errors_": PyArray1::from_slice(py, &[line.slope.standard_error]),
+        "scatter_": line.scatter,
         "interval_multiplier_": line.interval_multiplier,
         "rows_used_": line.points.len(),
         "points_": (axis(|point| point.0), axis(|point| point.1)),

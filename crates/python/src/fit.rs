@@ -1,7 +1,9 @@
 //! Fits and paths, with their summaries as arrays.
 
-use numpy::{PyArray1, PyArray2};
+use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
+use pyo3::types::IntoPyDict;
+use pythonize::pythonize;
 use undilute::summary::{GridCell, Named, PointSummary, RandomSummary};
 use undilute::{Fit, Options, Summary};
 
@@ -73,7 +75,8 @@ impl<'py> Arrays<'_, 'py> {
         let summary = &self.summary;
         let (correction, inference) = (summary.correction.as_ref(), summary.inference.as_ref());
         let naive = correction.and_then(|correction| correction.naive_coefficients.as_ref());
-        let adaptive = summary.adaptive.as_ref();
+        let (adaptive, posterior) = (summary.adaptive.as_ref(), summary.posterior.as_ref());
+        let intervals = posterior.map(|p| &p.intervals).or_else(|| inference?.intervals.as_ref());
         let attributes = dict!(self.py, {
             "_summary": serde_json::to_string(summary).map_err(value_error)?,
             "coef_": self.dense(&summary.coefficients, 0.0),
@@ -91,6 +94,12 @@ impl<'py> Arrays<'_, 'py> {
             "intercept_standard_error_": inference.map(|i| i.intercept_standard_error),
             "margins_": inference.and_then(|i| Some(self.margins(i.intervals.as_ref()?))),
             "intercept_margin_": inference.and_then(|i| i.intercept_interval).map(margin),
+            "intervals_": intervals.map(|intervals| self.intervals(intervals)).transpose()?,
+            "intercept_interval_": summary.interval(None).map(<(f64, f64)>::from),
+            "inclusion_": posterior.map(|p| self.dense(&p.inclusion, 0.0)),
+            "credible_sets_": posterior.map(|p| pythonize(self.py, &p.credible_sets)).transpose()?,
+            "expected_false_picks_": posterior.map(|p| p.expected_false_picks),
+            "blanks_": summary.blanks.iter().cloned().into_py_dict(self.py)?,
             "gamma_": adaptive.map(|a| a.gamma),
             "initial_": adaptive.map(|a| a.initial.to_string()),
             "penalty_factors_": adaptive.map(|a| self.dense(&a.penalty_factors, f64::INFINITY)),
@@ -121,6 +130,12 @@ impl<'py> Arrays<'_, 'py> {
     fn margins(&self, intervals: &Named<[f64; 2]>) -> Vector<'py> {
         let margins = intervals.entries().iter().map(|&(at, ends)| (at, margin(ends)));
         PyArray1::from_vec(self.py, self.layout.spread(margins, 0.0))
+    }
+
+    /// A row for each predictor, which is NaN if it has no interval.
+    fn intervals(&self, intervals: &Named<[f64; 2]>) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let rows = self.layout.spread(intervals.entries().iter().copied(), [f64::NAN; 2]);
+        PyArray1::from_slice(self.py, rows.as_flattened()).reshape([rows.len(), 2])
     }
 
     fn along_path(&self, value: impl Fn(&PointSummary) -> f64) -> Vector<'py> {

@@ -112,7 +112,7 @@ impl Layout {
     }
 
     /// Each predictor's value in its place, and `rest` in the others.
-    pub fn spread(&self, entries: impl Iterator<Item = (usize, f64)>, rest: f64) -> Vec<f64> {
+    pub fn spread<T: Clone>(&self, entries: impl Iterator<Item = (usize, T)>, rest: T) -> Vec<T> {
         let mut values = vec![rest; self.width];
         entries.for_each(|(predictor, value)| values[self.position(predictor)] = value);
         values

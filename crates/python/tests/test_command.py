@@ -46,9 +46,7 @@ def test_nhanes(command, root, tmp_path):
     report = command("fit", file, "--response", "diabetes", *suffixes, "--save", saved)
     X = pd.read_csv(file)
     y = X.pop("diabetes")
-    model = SparseClassifier(
-        replicate_suffixes=[["_day1", "_day2"], ["_1", "_2", "_3"]], drop_incomplete=True
-    ).fit(X, y)
+    model = SparseClassifier(replicate_suffixes=[["_day1", "_day2"], ["_1", "_2", "_3"]]).fit(X, y)
     assert_same_fit(model, report)
     predictions = np.array(command("predict", saved, file)["predictions"], dtype=float)
     assert_allclose(model.predict_proba(X)[:, 1], predictions, rtol=1e-12)
@@ -95,7 +93,9 @@ def test_options(command, table, csv, response, flags, model):
     [
         ("--penalty none --reliability a=0.9", {"penalty": None, "reliability": {"a": 0.9}}),
         ("--penalty adaptive --gamma 1,2", {"penalty": "adaptive", "gamma": [1, 2]}),
-        ("--text fold --na fold=3", {"text": "fold", "na": {"fold": 3}, "drop_incomplete": True}),
+        ("--text fold --na fold=3", {"text": "fold", "na": {"fold": 3}}),
+        ("--na fold=3 --missing drop", {"na": {"fold": 3}, "drop_incomplete": True}),
+        ("--na fold=3 --missing drop", {"na": {"fold": 3}, "missing": "drop"}),
     ],
 )
 def test_the_summary_is_the_commands_json(command, table, csv, flags, options):
@@ -145,13 +145,23 @@ def test_screen(command, table, csv):
     assert set(screener.get_feature_names_out()) == set(report["kept"])
 
 
-@pytest.mark.parametrize("by_ratio", [True, False])
-def test_deming(command, table, csv, by_ratio):
-    flags = "--ratio 2" if by_ratio else "--x-sd weight --y-sd fold"
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ("--ratio 2", {"ratio": 2}),
+        ("--x-sd weight --y-sd fold --no-scatter", {"scatter": False}),
+        ("--x-sd weight --y-sd fold", {}),
+    ],
+)
+def test_deming(command, table, csv, flags, options):
+    table.weight /= 5
+    table.to_csv(csv, index=False)
     report = command("deming", csv, "--x", "a", "--y", "y", *flags.split())
-    deviations = {} if by_ratio else {"x_sd": table.weight, "y_sd": table.fold}
+    deviations = {} if "ratio" in options else {"x_sd": table.weight, "y_sd": table.fold}
     X = table[["site", "a"]]
-    line = DemingRegressor(x="a", ratio=2 if by_ratio else None).fit(X, table.y, **deviations)
+    line = DemingRegressor(x="a", **options).fit(X, table.y, **deviations)
+    assert line.scatter_ == same(report["scatter"])
+    assert (line.scatter_ is None) == bool(options)
     assert (line.intercept_, line.coef_[0]) == same((report["intercept"], report["slope"]))
     assert line.standard_errors_[0] == same(report["standard_errors"]["slope"])
     assert_allclose(line.predict(X), report["intercept"] + report["slope"] * table.a)

@@ -110,10 +110,20 @@ def test_forced_columns_do_not_raise_the_pivot(rng):
     assert chosen(model) == [*range(18), 19]
 
 
-@pytest.mark.parametrize("options", [{"reliability": 0.8}, {"tune": "ebic"}])
+@pytest.mark.parametrize("options", [{"reliability": 0.8, "tune": "ebic"}, {"tune": "ebic"}])
 def test_searches_honour_penalty_factors(xy, options):
     assert chosen(SparseRegressor(**options).fit(*xy)) == [0, 3]
     assert chosen(SparseRegressor(penalty_factors={3: 1000}, **options).fit(*xy)) == [0]
+
+
+def test_penalty_factors_act_on_a_posteriors_odds(xy):
+    def with_factor(factor):
+        return SparseRegressor(reliability=0.8, penalty_factors={3: factor}).fit(
+            xy[0][:40], xy[1][:40]
+        )
+
+    assert chosen(with_factor(1)) == [0, 3]
+    assert chosen(with_factor(1e12)) == chosen(with_factor(np.inf)) == [0]
 
 
 def test_ridge_under_error_is_not_sparse(xy):

@@ -161,7 +161,6 @@ def test_bad_options(xy, options, cause):
         (lambda X: pd.DataFrame(X + 1j), "real numbers"),
         (lambda X: X.astype(str), "real numbers"),
         (lambda X: np.where(X > 2, np.inf, X), "holds inf in row"),
-        (lambda X: sparse.csc_array(np.where(X > 2, np.nan, X)), "holds NaN in row"),
         (lambda X: pd.DataFrame(X, columns=list("aabcde")), "two columns are named 'a'"),
         (lambda X: pd.DataFrame({"day": pd.date_range("2020", periods=150)}), "column 'day'"),
     ],
@@ -169,6 +168,13 @@ def test_bad_options(xy, options, cause):
 def test_bad_predictors(xy, spoil, cause):
     with pytest.raises(ValueError, match=cause):
         path(spoil(xy[0]), xy[1])
+
+
+def test_blanks_in_a_sparse_matrix(xy):
+    X, y = np.where(xy[0] > 2, np.nan, xy[0]), xy[1]
+    assert_allclose(path(sparse.csc_array(X), y).coef.toarray(), path(X, y).coef.toarray())
+    with pytest.raises(ValueError, match="holds NaN in row"):
+        path(sparse.csc_array(X), y, radius=1)
 
 
 def test_bad_rows_to_predict(table):

@@ -88,7 +88,7 @@ def test_subjects_in_x_leave_groups_to_the_splitter(table):
     ("model", "response", "columns"),
     [
         (SparseRegressor(drop_incomplete=True), "y", ["a", "d"]),
-        (SparseRegressor(screen=2), "y", ["a", "d"]),
+        (SparseRegressor(screen=2, missing="drop"), "y", ["a", "d"]),
         (SparseClassifier(drop_incomplete=True), "sick", ["a", "d"]),
         (MixedRegressor(drop_incomplete=True, group="id"), "y", ["a", "d", "id"]),
         (DemingRegressor(), "y", ["a"]),
@@ -98,6 +98,13 @@ def test_incomplete_rows_are_not_scored(table, model, response, columns):
     X = table.assign(a=table.a.mask(table.index % 10 == 0), id=SUBJECT)[columns]
     y = table[response].mask(table.index % 10 == 1)
     assert_allclose(cross_val_score(model, X, y, cv=FOLDS), list(by_hand(model, X, y)))
+
+
+def test_rows_whose_blanks_are_modelled_are_scored(table):
+    X = table.assign(a=table.a.mask(table.index % 10 == 0))[["a", "d"]]
+    y = table.y.mask(table.index % 10 == 1)
+    model, answered = SparseRegressor(screen=2).fit(X, y), y.notna()
+    assert model.score(X, y) == pytest.approx(r2_score(y[answered], model.predict(X)[answered]))
 
 
 def test_scores_take_weights_and_refuse_unexpected_blanks(table):

@@ -71,7 +71,8 @@ def test_coefficients_line_up_with_x_when_columns_are_left_out(xy):
 
 @pytest.mark.parametrize("protocol", [2, pickle.HIGHEST_PROTOCOL])
 def test_a_pickle_keeps_the_path(xy, protocol):
-    model = SparseRegressor(error_variance=0.1).fit(*xy)
+    model = SparseRegressor(error_variance=0.1, tune="ebic").fit(*xy)
+    assert len(model.path_)
     copy = pickle.loads(pickle.dumps(model, protocol))
     assert_array_equal(copy.predict(xy[0], exact=True), model.predict(xy[0], exact=True))
     assert np.array_equal(copy.path_.coef.toarray(), model.path_.coef.toarray())

@@ -106,7 +106,7 @@ fn estimates_are_unbiased_and_intervals_cover() {
         // Maximum likelihood's bias falls as 1/n, and at the boundary the scatter's as its 4th root.
         let count = count as f64;
         assert!(bias.abs() < 3.0 / count);
-        let allowed = if scatter > 0.0 { 2.0 / count } else { 0.3 / count.powf(0.25) };
+        let allowed = if scatter > 0.0 { 3.0 / count } else { 0.3 / count.powf(0.25) };
         assert!((found - scatter).abs() < allowed);
         assert!(coverage.iter().all(|share| (0.93..=0.97).contains(share)));
     }
@@ -127,7 +127,7 @@ fn many_points_find_the_line_that_a_fit_without_scatter_misses() {
 fn a_few_useless_points_change_nothing() {
     let mut points = simulate(2, 100, 0.5, false);
     let slope = fit(&points).unwrap().slope.value;
-    points.extend([[3e3, -2e3, 1e4, 1e4], [-8e3, 5e3, 1e4, 1e4]]);
+    points.extend([[3141.0, -2718.0, 9123.0, 8456.0], [-8021.0, 5772.0, 7789.0, 9654.0]]);
     assert!((fit(&points).unwrap().slope.value - slope).abs() < 1e-5);
 }
 

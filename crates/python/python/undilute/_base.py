@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from . import _undilute
+from . import _plot, _undilute
 from ._checks import read_predictors
 from ._coding import Coding
 from ._columns import Floats, column
@@ -51,6 +51,12 @@ class LinearModel(Coding, BaseEstimator):
     margins_: Floats | None
     intercept_margin_: float | None
     log_likelihood_: float | None
+    intervals_: Floats | None
+    intercept_interval_: tuple[float, float] | None
+    inclusion_: Floats | None
+    credible_sets_: list[dict[str, Any]] | None
+    expected_false_picks_: float | None
+    blanks_: dict[str, float]
     gamma_: float | None
     initial_: str | None
     penalty_factors_: Floats | None
@@ -115,8 +121,12 @@ class LinearModel(Coding, BaseEstimator):
         return estimator
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the coefficients along the path, with matplotlib."""
-        return self._path().plot(ax)
+        """Draw the coefficients along the path, with matplotlib.
+
+        A posterior has no path. Its probabilities are drawn, with its effects on new axes beside.
+        """
+        path = self._path()
+        return path.plot(ax) if self.inclusion_ is None else _plot.posterior(self.summary_, ax)
 
     def plot_tuning(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the cross-validated loss or the information criterion, with matplotlib."""
@@ -127,8 +137,12 @@ class LinearModel(Coding, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tolerant = ("drop_incomplete", "screen", "replicates", "replicate_suffixes")
-        tags.input_tags.allow_nan = any(getattr(self, name, None) for name in tolerant)
+        readings = ("replicates", "replicate_suffixes", "replicates_by")
+        tags.input_tags.allow_nan = (
+            self._can_model_blanks()
+            or self._fits_around_blanks()
+            or any(getattr(self, name, None) is not None for name in readings)
+        )
         tags.input_tags.sparse = self.screen is None
         return tags
 
@@ -175,8 +189,22 @@ class LinearModel(Coding, BaseEstimator):
         data.refuse_unreadable(numeric.__contains__)
         return data
 
+    def _can_model_blanks(self) -> bool:
+        """Whether the engine's model of blank predictors serves this method."""
+        return not (
+            self.radius is not None
+            or self.solver == "lars"
+            or self.start == "lasso"
+            or self.tune in ("elbow", "pivot")
+            or getattr(self, "loss", None) == "weighted-score"
+        )
+
+    def _drops_rows(self) -> bool:
+        return bool(self.drop_incomplete or self.missing == "drop")
+
     def _fits_around_blanks(self) -> bool:
-        return self.drop_incomplete or self.screen is not None
+        is_validated = getattr(self, "auxiliary", None) is not None
+        return self._drops_rows() or self.screen is not None or is_validated
 
     def _r_squared(self, data: Data, y: Any, weights: Any) -> float:
         missing = partial(self._missing, data, self._model.response)
@@ -192,7 +220,7 @@ class LinearModel(Coding, BaseEstimator):
 
     def _predict(self, data: Data, *, exact: bool, linear: bool = False) -> Floats:
         predictions = self._evaluate(data, exact=exact, linear=linear)
-        return predictions if self.drop_incomplete else complete(predictions)
+        return predictions if self._drops_rows() else complete(predictions)
 
 
 def _sizes_of_effects(model: _undilute.Model) -> dict[str, float]:

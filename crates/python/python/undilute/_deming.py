@@ -31,6 +31,8 @@ class DemingRegressor(Coding, RegressorMixin, BaseEstimator):
     ----------
     ratio : float, optional
         The variance of y's error over that of x's; by default 1.
+    scatter : bool
+        With `x_sd` and `y_sd`, whether the true points may scatter about the line.
     x : str or int, optional
         The column of X to use, if it has several.
     na, not_na, text
@@ -42,11 +44,14 @@ class DemingRegressor(Coding, RegressorMixin, BaseEstimator):
         The line. `coef_` holds the slope.
     intercept_standard_error_, standard_errors_
         Their standard errors. A 95% interval reaches `interval_multiplier_` of them either way.
+    scatter_ : float or None
+        The standard deviation of the true y about the line, if it was estimated.
     points_ : tuple of ndarray
         The x and y of the `rows_used_` points that were fitted.
     """
 
     ratio: float | None = None
+    scatter: bool = True
     x: str | int | None = None
 
     def fit(self, X: Any, y: Any, x_sd: Any = None, y_sd: Any = None) -> "DemingRegressor":
@@ -57,6 +62,8 @@ class DemingRegressor(Coding, RegressorMixin, BaseEstimator):
             raise ValueError(f"X has {data.width} columns, so say which one to use with x")
         if not isinstance(self.ratio, Real | None):
             raise ValueError(f"ratio must be a number, not {self.ratio!r}")
+        if not isinstance(self.scatter, bool | np.bool_):
+            raise ValueError(f"scatter must be True or False, not {self.scatter!r}")
         name = data.name_at(0) if self.x is None else data.name_of(self.x)
         if data.position_of(name) is None:
             raise ValueError(f"there is no column named '{name}'")
@@ -64,7 +71,7 @@ class DemingRegressor(Coding, RegressorMixin, BaseEstimator):
         data.refuse_unreadable(lambda other: other == name)
         response = data.add("y", read_response(y))
         deviations = data.add_optional("x_sd", x_sd), data.add_optional("y_sd", y_sd)
-        line = deming(data, name, response, self.ratio, *deviations)
+        line = deming(data, name, response, self.ratio, deviations, bool(self.scatter))
         warn(line.pop("notes"))
         self._x, self._y = name, response
         self.coef_: Floats = line.pop("coef_")

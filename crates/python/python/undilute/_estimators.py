@@ -43,6 +43,12 @@ class SparseRegressor(IndependentRows, RegressorMixin, LinearModel):
         The path and the tuning curve. `lambda_` and `radius_` are the chosen point's.
     naive_coef_, naive_intercept_, reliability_
         Under measurement error: the fit that ignores it, and each predictor's share of signal.
+    inclusion_, credible_sets_, expected_false_picks_
+        For a selection by posterior probability, which is the default under measurement error.
+    intervals_, intercept_interval_
+        The 95% bounds of a posterior or an unpenalised fit, with NaN for a predictor left out.
+    blanks_ : dict
+        Each predictor whose blanks were modelled, with the share of rows in which it is blank.
     standard_errors_, intercept_standard_error_, margins_, intercept_margin_, log_likelihood_
         Without a penalty. A 95% interval reaches its margin either way.
     """

@@ -84,6 +84,9 @@ class MixedRegressor(Selection, RegressorMixin, LinearModel):
                 method.add_request(param="groups", alias=False)
         return requests
 
+    def _can_model_blanks(self) -> bool:
+        return False
+
     def _read_subjects(self, X: Any, groups: Any, offset: Any) -> Data:
         data = self._read_new_rows(X, offset)
         if groups is not None and self._model.group is not None:

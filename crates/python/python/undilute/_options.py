@@ -27,8 +27,9 @@ def translate(arguments: Mapping[str, Any], data: Data) -> dict[str, Any]:
             (options.setdefault(section, {}) if section else options)[key] = convert(value, data)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{name}: {error}") from None
-    if "group" in options:
-        data.read_as_labels(options["group"])
+    for subjects in (options.get("group"), options.get("error", {}).get("replicates_by")):
+        if subjects is not None:
+            data.read_as_labels(subjects)
     data.refuse_unreadable(lambda name: _is_used(name, options))
     return options
 
@@ -44,7 +45,9 @@ def _is_used(column: str, options: dict[str, Any]) -> bool:
     def is_among(others: list[str]) -> bool:
         return any(other.lower() in names for other in others)
 
-    forced = [*options.get("unpenalized", []), *options.get("random_slopes", [])]
+    roles = ("unpenalized", "random_slopes", "auxiliary")
+    forced = [name for role in roles for name in options.get(role, [])]
+    forced += [deviations for _, deviations in error.get("sd", [])]
     if is_among(forced) or column == options.get("offset"):
         return True
     return is_among(chosen.get("only", [column])) and not is_among(chosen.get("exclude", []))
@@ -102,6 +105,18 @@ def _replicates(value: Any, data: Data) -> list[tuple[str, list[str]]]:
     return [(str(name), _columns(readings, data)) for name, readings in value.items()]
 
 
+def _error_sd(value: Any, data: Data) -> list[tuple[str, str]]:
+    if not isinstance(value, Mapping):
+        raise ValueError("it must map each predictor to the column of its standard errors")
+    return [(data.name_of(key), data.name_of(column)) for key, column in value.items()]
+
+
+def _misclassified(value: Any, data: Data) -> list[tuple[str, list[float]]]:
+    if not isinstance(value, Mapping) or any(np.shape(pair) != (2,) for pair in value.values()):
+        raise ValueError("it must map each predictor to a pair: its sensitivity and specificity")
+    return [(data.name_of(key), _floats(pair, data)) for key, pair in value.items()]
+
+
 def _suffixes(value: Any, _: Data) -> list[list[str]]:
     lists = several(value)
     return [lists] if lists and isinstance(lists[0], str) else [several(one) for one in lists]
@@ -119,6 +134,10 @@ _RULES: dict[str, tuple[str, Callable[[Any, Data], Any]]] = {
     "error_covariance": ("error.covariance", _covariance),
     "replicates": ("error.replicates", _replicates),
     "replicate_suffixes": ("error.replicate_suffixes", _suffixes),
+    "replicates_by": ("error.replicates_by", lambda value, data: data.name_of(value)),
+    "error_sd": ("error.sd", _error_sd),
+    "misclassified": ("error.misclassified", _misclassified),
+    "auxiliary": ("auxiliary", _columns),
     "group": ("group", lambda value, data: data.name_of(value)),
     "offset": ("offset", lambda value, data: data.name_of(value)),
     "event": ("event", lambda value, _: label(value)),

@@ -24,6 +24,7 @@ class Selection(Coding):
     offset: str | int | None = None
     screen: int | None = None
     drop_incomplete: bool = DEFAULTS["drop_incomplete"]
+    missing: str | None = None
     intercept: bool = DEFAULTS["intercept"]
 
     penalty: str | None = DEFAULTS["penalty"]
@@ -45,7 +46,7 @@ class Selection(Coding):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class IndependentRows(Selection):
-    """What a mixed model lacks: measurement error, the ℓ1 ball, LARS and the pivot."""
+    """What a mixed model lacks: measurement error, auxiliary columns, radii, LARS, the pivot."""
 
     error_variance: ByColumn | None = None
     reliability: ByColumn | None = None
@@ -53,6 +54,10 @@ class IndependentRows(Selection):
     error_covariance: ArrayLike | None = None
     replicates: Mapping[str, Columns] | None = None
     replicate_suffixes: Sequence[str] | Sequence[Sequence[str]] | None = None
+    replicates_by: str | int | None = None
+    error_sd: Mapping[Any, str | int] | None = None
+    misclassified: Mapping[Any, Sequence[float]] | None = None
+    auxiliary: Columns | None = None
 
     radius: ArrayLike | None = None
     start: str = DEFAULTS["start"]

@@ -106,6 +106,8 @@ def path(
         values is binomial and any other is Gaussian. Without `event`, it is the label that
         people would expect, such as `case`.
     """
+    if tune == "posterior":
+        raise ValueError("a posterior has no path; use SparseRegressor or SparseClassifier")
     if np.isscalar(offset):
         options["offset"], offset = offset, None
     data = Data(X)

@@ -1,6 +1,6 @@
 """Drawing results. Only this module needs matplotlib, and only once it is asked to draw."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ._path import Path
 
 MOST_LABELS = 10
+MOST_ROWS = 20
 
 
 def coefficients(path: "Path", ax: "Axes | None") -> "Axes":
@@ -39,6 +40,50 @@ def tuning(path: "Path", ax: "Axes | None") -> "Axes":
     ax.errorbar(grid, curve, path.cv_se, marker=".", ecolor="lightgrey")
     ax.set_ylabel("criterion" if path.cv_mean is None else "cross-validated deviance")
     return ax
+
+
+def posterior(summary: dict[str, Any], ax: "Axes | None") -> "Axes":
+    """The likeliest predictors' probabilities, and on new axes beside them their effects."""
+    ax, inclusion = _axes(ax), summary["inclusion"]
+    ranked = sorted(inclusion, key=inclusion.get, reverse=True)
+    names = ranked[:MOST_ROWS]
+    ax.barh(range(len(names)), [inclusion[name] for name in names])
+    ax.set_yticks(range(len(names)), names)
+    ax.set(xlabel="probability of an effect", xlim=(0, 1), ylim=(max(len(names), 1) - 0.5, -0.5))
+    if len(names) < len(ranked):
+        ax.set_title(f"the {len(names)} likeliest of {len(ranked)}")
+    _forest(summary, names, _beside(ax))
+    return ax
+
+
+def _forest(summary: dict[str, Any], names: list[str], ax: "Axes") -> None:
+    """The effects of those that were chosen, for a standard deviation of their true values."""
+    rows = [row for row, name in enumerate(names) if name in summary["intervals"]]
+    chosen, spread = [names[row] for row in rows], summary["standard_deviations"]
+
+    def scaled(values: dict[str, Any]) -> Floats:
+        return np.array([np.multiply(values.get(name, 0.0), spread[name]) for name in chosen])
+
+    ax.axvline(0, color="grey", linestyle=":")
+    ax.set_xlabel("effect per standard deviation")
+    if not chosen:
+        return
+    low, high = scaled(summary["intervals"]).T
+    ax.hlines(rows, low, high, label="95% interval")
+    label = "corrected" if "reliability" in summary else "estimate"
+    ax.plot(scaled(summary["coefficients"]), rows, "o", label=label)
+    if naive := summary.get("naive_coefficients"):
+        ax.plot(scaled(naive), rows, "x", label="naive")
+    ax.legend(fontsize="small")
+
+
+def _beside(ax: "Axes") -> "Axes":
+    """New axes with the same rows, which take the right half of these axes' place."""
+    from mpl_toolkits.axes_grid1 import make_axes_locatable
+
+    right: Axes = make_axes_locatable(ax).append_axes("right", "100%", pad=0.25, sharey=ax)
+    right.tick_params(labelleft=False)
+    return right
 
 
 def line(x: Floats, y: Floats, intercept: float, slope: float, ax: "Axes | None") -> "Axes":

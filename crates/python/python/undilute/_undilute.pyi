@@ -36,5 +36,10 @@ def fit(
 ) -> tuple[dict[str, Any], dict[str, Any], Model]: ...
 def screen(data: Data, response: str, options: dict[str, Any]) -> dict[str, Any]: ...
 def deming(
-    data: Data, x: str, y: str, ratio: float | None, x_sd: str | None, y_sd: str | None
+    data: Data,
+    x: str,
+    y: str,
+    ratio: float | None,
+    deviations: tuple[str | None, str | None],
+    scatter: bool,
 ) -> dict[str, Any]: ...
