@@ -160,7 +160,7 @@ def test_deming(command, table, csv, flags, options):
     deviations = {} if "ratio" in options else {"x_sd": table.weight, "y_sd": table.fold}
     X = table[["site", "a"]]
     line = DemingRegressor(x="a", **options).fit(X, table.y, **deviations)
-    assert line.scatter_ == same(report["scatter"])
+    assert line.scatter_ == report["scatter"]
     assert (line.scatter_ is None) == bool(options)
     assert (line.intercept_, line.coef_[0]) == same((report["intercept"], report["slope"]))
     assert line.standard_errors_[0] == same(report["standard_errors"]["slope"])
