@@ -112,13 +112,7 @@ def test_forced_columns_do_not_raise_the_pivot(rng):
 
 @pytest.mark.parametrize(
     "options",
-    [
-        pytest.param(
-            {"reliability": 0.8, "tune": "ebic"},
-            marks=pytest.mark.xfail(reason="under error, a large factor lets every column in"),
-        ),
-        {"tune": "ebic"},
-    ],
+    [{"reliability": 0.8}, {"reliability": 0.8, "tune": "ebic"}, {"tune": "ebic"}],
 )
 def test_searches_honour_penalty_factors(xy, options):
     assert chosen(SparseRegressor(**options).fit(*xy)) == [0, 3]

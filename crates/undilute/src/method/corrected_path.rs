@@ -56,7 +56,7 @@ fn recipe<'a>(
         _ if options.is_ridge() => planned.grid.clone(),
         _ => Grid::planned(context, 2.0 * lasso.norm),
     };
-    let start = (options.start == Start::Lasso).then(|| &lasso.best);
+    let start = (options.start == Start::Lasso).then_some(&lasso.best);
     Recipe { grid, start, ..planned }
 }
 
@@ -75,7 +75,17 @@ impl NaiveLasso {
             &Recipe::lasso(context, &Independent::ignoring_error(context)),
         )?;
         let best = trace.points[by_cv(&trace.points, false, Tune::CvMin)?].coefficients.clone();
-        let weights = context.penalty_weights(&whole, &context.factors)?;
+        // A criterion needs the small sets on the path, which one heavily penalised column's share
+        // of the norm would skip.
+        let mut factors = context.factors.clone();
+        for (j, factor) in factors.iter_mut().enumerate().filter(|own| is_optional(*own.1)) {
+            *factor /= if context.plan.tune.is_criterion() {
+                context.relative_factor(j).max(1.0)
+            } else {
+                1.0
+            };
+        }
+        let weights = context.penalty_weights(&whole, &factors)?;
         let (columns, beta) = sample.rescale(&best);
         // On noise that lasso is empty, so the scale has a floor of a few standard errors.
         let penalised =

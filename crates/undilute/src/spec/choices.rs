@@ -84,7 +84,7 @@ choices! {
 
     /// What is done with rows that have a blank among the predictors.
     pub enum Missing {
-        /// As `Model`, unless the method cannot; then as `Drop`.
+        /// As `Model`, unless the method cannot. Then `drop_incomplete` leaves them out, or they are refused.
         Auto,
         /// They are kept, and the blanks are integrated out, as missing at random.
         Model,

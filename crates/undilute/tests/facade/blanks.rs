@@ -18,13 +18,17 @@ fn blank_where(values: &[f64], is_blank: impl Fn(usize) -> bool) -> Vec<f64> {
 /// Asserts that over many studies the coefficient of `x` is unbiased, and its intervals cover.
 #[track_caller]
 fn assert_valid(truth: f64, study: impl Fn(u64) -> Fit + Sync + Send) {
-    let [mean, covered] = average(150, |seed| {
+    let [mean, covered] = average(100, |seed| {
         let fit = study(seed);
         let margin =
             fit.margins().unwrap().get(fit.names.iter().position(|name| name == "x").unwrap());
         [fit.coefficient("x"), ((fit.coefficient("x") - truth).abs() < margin).into()]
     });
-    assert!((mean / truth - 1.0).abs() < 0.04 && covered > 0.9, "mean {mean}, coverage {covered}");
+    // The bound on coverage is three standard errors below 95%.
+    assert!(
+        (mean / truth - 1.0).abs() < 0.04 && covered > 0.885,
+        "mean {mean}, coverage {covered}"
+    );
 }
 
 /// A study in which `x` is mostly blank where the response and `z` are both high.

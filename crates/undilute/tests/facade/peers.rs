@@ -125,7 +125,7 @@ fn deming_lines_match_mcr_and_deming() {
     }
     // The deming package stops its own search at about 1e-4.
     check(
-        DemingErrors::Deviations { x: "se.aas".into(), y: "se.aes".into() },
+        DemingErrors::DeviationsWithoutScatter { x: "se.aas".into(), y: "se.aes".into() },
         &stored["weighted"],
         1e-4,
     );

@@ -160,6 +160,7 @@ fn every_search_honours_penalty_factors() {
     for mut settings in [
         json!({ "tune": "ebic", "predictors": { "exclude": ["subject"] } }),
         json!({ "error": { "reliability": { "all": 0.8 } }, "predictors": { "exclude": ["subject"] } }),
+        json!({ "error": { "reliability": { "all": 0.8 } }, "tune": "ebic", "predictors": { "exclude": ["subject"] } }),
         json!({ "group": "subject" }),
     ] {
         assert_eq!(chosen(&fit(&data, settings.clone())), ["0", "1"]);
