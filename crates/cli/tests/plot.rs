@@ -68,10 +68,11 @@ fn each_kind_of_fit_has_its_panels() -> Result<()> {
     let table = table(&["dose", "age"], 150, 20)?;
     let plain = Options::default;
     let noisy = || Options { error: MeasurementError::variance(0.1), ..plain() };
-    let cases: [(Options, &[&str]); 7] = [
+    let cases: [(Options, &[&str]); 8] = [
         (plain(), &["Coefficient paths", "Cross-validation", "chosen", "λ"]),
         (Options { tune: Some(Tune::Bic), ..plain() }, &["BIC"]),
-        (noisy(), &["naive", "corrected"]),
+        (noisy(), &["Inclusion probabilities", "chosen", "naive", "corrected", "95% interval"]),
+        (noisy().tune(Tune::Ebic), &["EBIC", "naive", "corrected"]),
         (Options { tune: Some(Tune::Elbow), ..noisy() }, &["The elbow", "radius of the ℓ1 ball"]),
         (Options { penalty: Penalty::None, ..noisy() }, &["95% interval", "naive"]),
         (Options { lambda: vec![0.1], ..plain() }, &["Coefficients"]),
@@ -89,6 +90,71 @@ fn an_empty_model_says_so() -> Result<()> {
         let svg = fit_svg(&table(&[], 50, 5)?, Options { lambda, ..Options::default() })?;
         assert_shows(&svg, &[&format!("{title}: no column was selected")]);
     }
+    Ok(())
+}
+
+fn under_error() -> Options {
+    Options::new().error(MeasurementError::variance(0.1))
+}
+
+#[test]
+fn a_posterior_without_error_has_nothing_to_correct() -> Result<()> {
+    let options = Options::new().tune(Tune::Posterior).unpenalized(["x0"]);
+    let svg = fit_svg(&table(&["dose"], 150, 10)?, options)?;
+    assert_shows(&svg, &["Effects", "estimate", "95% interval", "dose", "chosen", "x0", "forced"]);
+    assert!(!svg.contains("naive") && !svg.contains("corrected"));
+    Ok(())
+}
+
+#[test]
+fn an_empty_posterior_says_so_and_keeps_its_near_misses() -> Result<()> {
+    let mut fit = undilute::fit(&table(&[], 200, 10)?, "y", &under_error())?;
+    let cases: [(f64, &[&str]); 2] = [
+        (0.02, &["Inclusion probabilities: no column reaches 0.1"]),
+        (0.4, &["Inclusion probabilities: no column was selected", "x3", "not chosen"]),
+    ];
+    for (probability, expected) in cases {
+        fit.posterior.as_mut().unwrap().inclusion = vec![(3, probability)];
+        let svg = plot::fit(&fit)?;
+        assert_shows(&svg, expected);
+        assert!(!svg.contains("95% interval"));
+    }
+    Ok(())
+}
+
+#[test]
+fn an_effect_that_cannot_be_placed_is_marked() -> Result<()> {
+    let (table, rng) = (table(&["dose"], 150, 10)?, &mut Stream::new(2, 0));
+    let dose = table.columns()[0].numbers().unwrap();
+    let twin = Vec::from_iter(dose.iter().map(|dose| dose + 0.001 * rng.normal()));
+    let svg = fit_svg(&table.clone().with("twin", twin)?, Options::new().tune(Tune::Posterior))?;
+    assert_shows(&svg, &["dose", "twin", "set of 2", "a set that holds an effect"]);
+    Ok(())
+}
+
+#[test]
+fn effects_are_drawn_for_one_standard_deviation() -> Result<()> {
+    let table = table(&["dose"], 150, 3)?;
+    let in_units = |unit: f64| -> Result<Vec<String>> {
+        let [dose, y] = [0, 3].map(|column| table.columns()[column].numbers().unwrap().to_vec());
+        let dose = Vec::from_iter(dose.iter().map(|dose| dose * unit));
+        let table = Table::new([("dose", dose.into()), ("y", y.into())])?;
+        Ok(texts(&fit_svg(&table, Options::new().error(MeasurementError::reliability(0.9)))?))
+    };
+    assert_eq!(in_units(1.0)?, in_units(1024.0)?);
+    Ok(())
+}
+
+#[test]
+fn a_wide_posterior_names_only_what_matters() -> Result<()> {
+    let wide = table(&["dose", "age"], 150, 2000)?;
+    let svg = fit_svg(&wide, under_error())?;
+    assert_shows(&svg, &["Inclusion probabilities", "dose", "age"]);
+    assert!(texts(&svg).len() < 50);
+
+    let mut fit = undilute::fit(&wide, "y", &under_error())?;
+    fit.posterior.as_mut().unwrap().inclusion = (0..100).map(|column| (column, 0.3)).collect();
+    assert_shows(&plot::fit(&fit)?, &["Inclusion probabilities: 60 more are not shown", "dose"]);
     Ok(())
 }
 

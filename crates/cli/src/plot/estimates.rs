@@ -4,7 +4,7 @@ use undilute::{Coefficients, Fit};
 
 use super::{Axis, Ink, Layer, Panel};
 
-const MOST_ROWS: usize = 40;
+pub(super) const MOST_ROWS: usize = 40;
 
 /// The model's columns, from the largest coefficient in size.
 pub(super) fn largest(fit: &Fit, most: usize) -> Vec<usize> {

@@ -22,6 +22,7 @@ mod layer;
 mod marks;
 mod panel;
 mod path;
+mod posterior;
 mod results;
 mod spread;
 

@@ -6,12 +6,13 @@ use undilute::{Deming, Fit, Screened};
 use super::axis::extent;
 use super::canvas::shorten;
 use super::estimates::estimates;
-use super::{Axis, Figure, Ink, Layer, Panel, coefficient_paths, tuning_curve};
+use super::{Axis, Figure, Ink, Layer, Panel, coefficient_paths, posterior, tuning_curve};
 
 const MOST_NAMED: usize = 20;
 
 /// The coefficient paths and the tuning curve, if there is a path; and the coefficients
-/// themselves, if they are corrected, refitted or on no path.
+/// themselves, if they are corrected, refitted or on no path. A selection by posterior
+/// probability has its inclusion probabilities instead, beside its effects and their intervals.
 ///
 /// ```
 /// use undilute::{Options, Table};
@@ -24,6 +25,9 @@ const MOST_NAMED: usize = 20;
 /// # Ok::<(), anyhow::Error>(())
 /// ```
 pub fn fit(fit: &Fit) -> Result<String> {
+    if let Some(selection) = &fit.posterior {
+        return Figure::new(posterior::panels(fit, selection)).svg();
+    }
     let mut panels = Vec::new();
     if fit.path.len() > 1 {
         panels.extend([coefficient_paths(fit), tuning_curve(fit)]);
