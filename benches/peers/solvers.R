@@ -103,3 +103,16 @@ lme4_fit <- function(job) {
   run <- function() lme4::lmer(y ~ x + (1 | subject), data, REML = FALSE, control = control)
   list(run = run, read = logLik)
 }
+
+# Ten imputations with the defaults, a fit to each, and Rubin's rules.
+mice_fit <- function(job) {
+  data <- data.frame(job$x, y = job$y)
+  run <- function(m = 10, ...) {
+    imputed <- mice::mice(data, m = m, printFlag = FALSE, seed = 1, ...)
+    fits <- lapply(mice::complete(imputed, "all"), function(one) glm(y ~ ., job$family, one))
+    mice::pool(fits)
+  }
+  # The first call loads many packages.
+  run(m = 2, maxit = 1)
+  list(run = run, read = function(pooled) pooled$pooled$estimate[3])
+}

@@ -1,6 +1,7 @@
 //! `cargo xtask`: the measurements behind the docs.
 
 mod bench;
+mod designs;
 mod reproduce;
 
 use std::path::{Path, PathBuf};

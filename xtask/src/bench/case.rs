@@ -3,9 +3,10 @@
 use undilute::{Family, Penalty};
 
 use super::data::Dataset;
-use super::entrants::Entrant;
+use super::entrants::{Entrant, UNDILUTE};
 use super::problem::Task;
 use super::simulate::{Layout, Simulation};
+use crate::designs::blanks::Scattered;
 
 /// One table.
 pub struct Group {
@@ -38,12 +39,17 @@ pub struct Case {
 
 pub enum Source {
     Simulated(Simulation),
+    /// This many rows of eight predictors, whose blanks depend on the response.
+    Incomplete(Scattered, usize),
     Given(Dataset),
 }
 
 impl Group {
-    /// Everyone in a ratio, once each.
+    /// Everyone in a ratio, once each; without a ratio, Undilute alone.
     pub fn entrants(&self) -> Vec<Entrant> {
+        if self.ratios.is_empty() {
+            return vec![UNDILUTE];
+        }
         let mut entrants: Vec<Entrant> = Vec::new();
         for entrant in self.ratios.iter().flat_map(|r| [&r.under].into_iter().chain(r.over)) {
             if entrants.iter().all(|listed| listed.title != entrant.title) {

@@ -12,6 +12,11 @@ use undilute_io::{ReadOptions, read_table};
 pub enum Design {
     Dense(Matrix),
     Sparse(SparseMatrix),
+    /// Column by column, with NaN for a blank.
+    Incomplete {
+        rows: usize,
+        values: Vec<f64>,
+    },
 }
 
 impl Design {
@@ -19,6 +24,7 @@ impl Design {
         match self {
             Self::Dense(x) => x.cols(),
             Self::Sparse(x) => x.cols(),
+            Self::Incomplete { rows, values } => values.len() / rows,
         }
     }
 
@@ -26,6 +32,9 @@ impl Design {
     pub fn for_each_in(&self, column: usize, mut visit: impl FnMut(usize, f64)) {
         match self {
             Self::Dense(x) => x.column(column).iter().enumerate().for_each(|(i, &v)| visit(i, v)),
+            Self::Incomplete { rows, values } => {
+                (0..*rows).for_each(|i| visit(i, values[column * rows + i]))
+            }
             Self::Sparse(x) => {
                 let (rows, values) = x.column(column);
                 rows.iter().zip(values).for_each(|(&i, &v)| visit(i as usize, v));
@@ -56,6 +65,7 @@ impl Design {
         match self {
             Self::Dense(x) => x.rows(),
             Self::Sparse(x) => x.rows(),
+            Self::Incomplete { rows, .. } => *rows,
         }
     }
 }
@@ -76,6 +86,7 @@ impl Dataset {
     pub fn table(&self) -> undilute::Result<Table<'_>> {
         let covariates = match &self.x {
             Design::Dense(x) => Table::from_column_major(x.as_slice(), x.rows()),
+            Design::Incomplete { rows, values } => Table::from_column_major(values, *rows),
             Design::Sparse(x) => Table::numbered((0..x.cols()).map(|column| {
                 let (rows, values) = x.column(column);
                 Column::Sparse { length: x.rows(), rows, values }

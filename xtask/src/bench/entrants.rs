@@ -17,6 +17,8 @@ pub struct Entrant {
 pub enum Engine {
     /// The Rust library, with this change to the task's options.
     Undilute(fn(&mut Options)),
+    /// The Rust library, with this share of the covariates blanked at random.
+    WithBlanks(f64),
     Peer(Peer),
 }
 
@@ -38,6 +40,8 @@ pub const IGNORING_SUBJECTS: Entrant = Entrant {
     engine: Engine::Undilute(|options| options.group = None),
     ..UNDILUTE
 };
+pub const WITH_BLANKS: Entrant =
+    Entrant { title: "Undilute, 10% blank", engine: Engine::WithBlanks(0.1), ..UNDILUTE };
 pub const PYTHON_FORTRAN: Entrant = peer("Python, F order", Package::Binding, "binding_fortran");
 pub const PYTHON_C: Entrant = peer("Python, C order", Package::Binding, "binding_c");
 
@@ -66,6 +70,7 @@ pub const SKLEARN_KNOTS: Entrant = peer("scikit-learn", Package::Sklearn, "sklea
 pub const LARS_KNOTS: Entrant = peer("R's lars", Package::Lars, "lars_knots");
 pub const DCOR: Entrant = peer("dcor", Package::Dcor, "dcor_scores");
 pub const LME4: Entrant = peer("lme4", Package::Lme4, "lme4_fit");
+pub const MICE: Entrant = peer("mice", Package::Mice, "mice_fit");
 
 fn is_gaussian(case: &Case) -> bool {
     matches!(case.family, Family::Gaussian)

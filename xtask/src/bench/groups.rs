@@ -12,6 +12,7 @@ use super::data::Dataset;
 use super::entrants::*;
 use super::problem::Task;
 use super::simulate::{Layout, Simulation, VISITS};
+use crate::designs::blanks::Scattered;
 
 /// The variance of the error in noisy covariates, whose true variance is 1.
 pub const ERROR_VARIANCE: f64 = 0.2;
@@ -68,6 +69,30 @@ pub fn all() -> Vec<Group> {
             ratios: CV_RATIOS,
             limit: 30.0,
             cases: noisy(Task::DefaultFit, &[(200, 500), (600, 500), (2_000, 500)]),
+        },
+        Group {
+            name: "default-wide",
+            title: "The default fit under measurement error, on very many columns",
+            quality: "",
+            ratios: &[],
+            limit: 30.0,
+            cases: noisy(Task::DefaultFit, &[(1_000, 100_000)]),
+        },
+        Group {
+            name: "blanks-fit",
+            title: "An unpenalised fit with blanks, beside ten imputations",
+            quality: "the second coefficient, which is 0.8 in truth",
+            ratios: const { &[gain("gain", &[MICE])] },
+            limit: 30.0,
+            cases: incomplete(),
+        },
+        Group {
+            name: "blanks-lasso",
+            title: "The cross-validated lasso, with and without blanks",
+            quality: "the number of columns chosen",
+            ratios: const { &[Ratio { title: "cost", over: &[WITH_BLANKS], under: UNDILUTE }] },
+            limit: 30.0,
+            cases: both_families(Task::DefaultLasso, vec![(Simulation::new(500, 10_000), "")]),
         },
         Group {
             name: "lars",
@@ -241,6 +266,20 @@ fn noisy(task: Task, shapes: &[(usize, usize)]) -> Vec<Case> {
         ..Simulation::new(rows, cols)
     };
     shapes.iter().map(|shape| case(task, design(shape), Binomial, "")).collect()
+}
+
+fn incomplete() -> Vec<Case> {
+    const ROWS: usize = 2_000;
+    let kinds = [
+        (Scattered::Normal, "normal"),
+        (Scattered::TwoBinary, "two binary"),
+        (Scattered::AndLogNormal, "two binary, one log-normal"),
+    ];
+    Vec::from(kinds.map(|(kind, remark)| Case {
+        source: Source::Incomplete(kind, ROWS),
+        penalty: Penalty::None,
+        ..case(Task::IncompleteFit, Simulation::new(ROWS, 8), Binomial, remark)
+    }))
 }
 
 fn screening() -> Vec<Case> {

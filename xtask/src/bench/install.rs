@@ -10,6 +10,7 @@ pub enum Package {
     Glmnet,
     Lars,
     Lme4,
+    Mice,
     Adelie,
     Sklearn,
     Skglm,
@@ -32,6 +33,7 @@ impl Package {
             Self::Glmnet => "glmnet",
             Self::Lars => "lars",
             Self::Lme4 => "lme4",
+            Self::Mice => "mice",
             Self::Adelie => "adelie",
             Self::Sklearn => "scikit-learn",
             Self::Skglm => "skglm",
@@ -42,7 +44,7 @@ impl Package {
 
     pub fn install(self) -> Result<Installed> {
         match self {
-            Self::Glmnet | Self::Lars | Self::Lme4 => r_package(self.name()),
+            Self::Glmnet | Self::Lars | Self::Lme4 | Self::Mice => r_package(self.name()),
             Self::Binding => binding(),
             _ => python_package(self.name()),
         }

@@ -105,12 +105,15 @@ fn run_group(group: &Group, peers: &mut Peers) -> Result<usize> {
     let mut failures = 0;
     for case in &group.cases {
         let problem = Problem::new(case)?;
-        peers.pose(&problem)?;
+        if entrants.iter().any(|entrant| matches!(entrant.engine, Engine::Peer(_))) {
+            peers.pose(&problem)?;
+        }
         let mut outcomes = Vec::new();
         for entrant in &entrants {
             let outcome = match &entrant.engine {
                 _ if !(entrant.applies)(case) => Ok(Outcome::Inapplicable),
                 Engine::Undilute(adjust) => ours::time(&problem, *adjust),
+                Engine::WithBlanks(share) => ours::time(&problem.with_blanks(*share)?, |_| ()),
                 Engine::Peer(peer) => peers.time(peer, &problem, group.limit),
             };
             outcomes.push(outcome.unwrap_or_else(|error| {

@@ -80,6 +80,8 @@ fn options(problem: &Problem) -> Result<Options> {
             Options { radius: points.iter().map(|point| point.level.radius).collect(), ..finding }
         }
         Task::DefaultFit => Options { error, ..Options::default() },
+        Task::DefaultLasso => Options::default(),
+        Task::IncompleteFit => Options { penalty: Penalty::None, ..Options::default() },
         Task::Knots => Options { solver: Solver::Lars, ..path },
         Task::AdaptiveSearch => {
             Options { penalty: Penalty::Adaptive, gamma: GAMMAS.to_vec(), ..validated }
@@ -90,6 +92,7 @@ fn options(problem: &Problem) -> Result<Options> {
 }
 
 fn quality(problem: &Problem, fit: Fit) -> Result<String> {
+    ensure!(fit.rows_used == problem.data.y.len(), "only {} rows were fitted", fit.rows_used);
     let figure = match problem.case.task {
         Task::Path | Task::CrossValidation => {
             let path = Vec::from_iter(fit.path.into_iter().map(|point| point.coefficients));
@@ -102,6 +105,8 @@ fn quality(problem: &Problem, fit: Fit) -> Result<String> {
             return Ok(format!("{certificate:.0e}"));
         }
         Task::DefaultFit | Task::Screening => None,
+        Task::DefaultLasso => Some(fit.coefficients.terms.len() as f64),
+        Task::IncompleteFit => Some(fit.coefficients.get(1)),
         Task::Knots => Some(fit.path.len() as f64),
         Task::MixedPath => {
             ensure!(fit.stopped.is_none(), "the path ends after {} points", fit.path.len());

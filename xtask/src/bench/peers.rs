@@ -38,6 +38,7 @@ impl Peers {
     pub fn pose(&self, problem: &Problem) -> Result<()> {
         match &problem.data.x {
             Design::Dense(x) => self.write("x", x.as_slice())?,
+            Design::Incomplete { values, .. } => self.write("x", values)?,
             Design::Sparse(x) => {
                 self.write("x", x.values())?;
                 self.write("rows", &Vec::from_iter(x.row_indices().iter().map(|&i| i.into())))?;

@@ -6,6 +6,7 @@ use undilute::{Coefficients, Family, Penalty, prox};
 use super::case::{Case, Source};
 use super::check::{self, Checker};
 use super::data::{Dataset, mean_and_sd};
+use super::simulate;
 
 const GRID_POINTS: usize = 100;
 /// The last λ, as a share of the first.
@@ -28,6 +29,10 @@ pub enum Task {
     CorrectedPath,
     /// What each side does when it is given no settings.
     DefaultFit,
+    /// The cross-validated lasso on its own grid.
+    DefaultLasso,
+    /// An unpenalised fit with standard errors, on every row of data with blanks.
+    IncompleteFit,
     /// Every knot of the lasso.
     Knots,
     /// The adaptive lasso's cross-validated search over γ and λ.
@@ -59,6 +64,7 @@ impl<'a> Problem<'a> {
     pub fn new(case: &'a Case) -> Result<Self> {
         let data = match &case.source {
             Source::Simulated(simulation) => simulation.draw(&case.family)?,
+            &Source::Incomplete(kind, rows) => simulate::incomplete(kind, rows),
             Source::Given(data) => data.clone(),
         };
         let folds = (0..data.y.len()).map(|row| (row % FOLDS) as f64).collect();
@@ -68,6 +74,12 @@ impl<'a> Problem<'a> {
             problem.lambdas = falling_grid(first, GRID_DEPTH);
         }
         Ok(problem)
+    }
+
+    /// The problem with this share of its covariates' values blank.
+    pub fn with_blanks(&self, share: f64) -> Result<Self> {
+        let data = simulate::with_blanks(&self.data, share)?;
+        Ok(Self { case: self.case, data, lambdas: self.lambdas.clone(), folds: self.folds.clone() })
     }
 
     pub fn l1_share(&self) -> f64 {
@@ -105,7 +117,7 @@ impl<'a> Problem<'a> {
     pub fn describe(&self, figure: f64) -> String {
         let decimals = match self.case.task {
             Task::Screening => 9,
-            Task::AdaptiveSearch | Task::MixedFit => 3,
+            Task::AdaptiveSearch | Task::MixedFit | Task::IncompleteFit => 3,
             _ => 0,
         };
         format!("{figure:.decimals$}")

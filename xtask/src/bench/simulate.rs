@@ -9,6 +9,7 @@ use undilute::mesim::{
 };
 
 use super::data::{Dataset, Design, mean_and_sd};
+use crate::designs::blanks::{self, Scattered};
 
 const SEED: u64 = 1;
 const SIGNAL_TO_NOISE: f64 = 3.0;
@@ -39,6 +40,24 @@ pub struct Simulation {
     pub intercept: f64,
     /// The variance of the measurement error in every column.
     pub error_variance: f64,
+}
+
+/// A logistic response, and predictors whose blanks depend on it.
+pub fn incomplete(kind: Scattered, rows: usize) -> Dataset {
+    let study = kind.study(blanks::Family::Logistic, rows, &mut Stream::new(SEED, 0));
+    let x = Design::Incomplete { rows, values: study.columns.concat() };
+    Dataset { x, y: study.response, subjects: Vec::new() }
+}
+
+/// The same data, with each covariate's value blank by this chance.
+pub fn with_blanks(data: &Dataset, chance: f64) -> Result<Dataset> {
+    let Design::Dense(x) = &data.x else {
+        bail!("only a complete, dense matrix can be given blanks")
+    };
+    let mut values = x.as_slice().to_vec();
+    blanks::blank(&mut values, |_| chance, &mut Stream::new(SEED, 1));
+    let x = Design::Incomplete { rows: x.rows(), values };
+    Ok(Dataset { x, y: data.y.clone(), subjects: data.subjects.clone() })
 }
 
 impl Simulation {

@@ -53,7 +53,11 @@ impl Results {
     }
 
     /// A table with a row for each setting, and a cell for each column's name and value.
-    fn by_setting<T>(&self, columns: &[(String, T)], cell: impl Fn(usize, &T) -> String) -> String {
+    pub fn by_setting<T>(
+        &self,
+        columns: &[(String, T)],
+        cell: impl Fn(usize, &T) -> String,
+    ) -> String {
         let header = ["setting"].into_iter().chain(columns.iter().map(|column| &column.0[..]));
         let rows = self.settings.iter().enumerate().map(|(setting, name)| {
             let cells = columns.iter().map(|column| cell(setting, &column.1));

@@ -23,6 +23,22 @@ impl Sample {
         Self(self.0.iter().zip(&other.0).map(|(&a, &b)| Some(a? - b?)).collect())
     }
 
+    /// The sum in each replicate.
+    pub fn plus(&self, other: &Self) -> Self {
+        Self(self.0.iter().zip(&other.0).map(|(&a, &b)| Some(a? + b?)).collect())
+    }
+
+    /// A sample whose mean is the ratio of two totals, with the delta method's standard error.
+    /// It is empty if the second total is zero.
+    pub fn over(&self, whole: &Self) -> Self {
+        let Some((part, size)) = self.mean().zip(whole.mean().filter(|&size| size != 0.0)) else {
+            return Self(Vec::new());
+        };
+        let ratio = part / size;
+        let linear = |a: f64, b: f64| ratio + (a - ratio * b) / size;
+        Self(self.0.iter().zip(&whole.0).map(|(&a, &b)| Some(linear(a?, b?))).collect())
+    }
+
     pub fn mean(&self) -> Option<f64> {
         let values = self.values();
         (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
@@ -78,6 +94,14 @@ mod tests {
         assert_eq!(Sample(vec![Some(1.0), None, Some(3.0)]).mean_text(1), "2.0 (1.0), 1 failed");
         assert_eq!(Sample(vec![Some(1.0)]).mean_text(1), "1.0 (–)");
         assert_eq!(Sample(vec![None]).mean_text(1), "– (–), 1 failed");
+    }
+
+    #[test]
+    fn a_ratio_is_that_of_the_totals() {
+        let sample = |values: [f64; 2]| Sample(values.map(Some).into());
+        // The residuals from 3/4 of each whole are ±1/4, and the mean whole is 2.
+        assert_eq!(sample([1.0, 2.0]).over(&sample([1.0, 3.0])).mean_text(3), "0.750 (0.125)");
+        assert_eq!(sample([0.0; 2]).over(&sample([0.0; 2])).mean(), None);
     }
 
     #[test]

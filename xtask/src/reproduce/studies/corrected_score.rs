@@ -4,10 +4,10 @@ use std::fmt;
 
 use anyhow::Result;
 use undilute::mesim::{Covariates, ErrorVariance, Family, Stream, coefficients};
-use undilute::{ByColumn, Fit, MeasurementError, Options, Start, Table, Tune};
+use undilute::{Fit, MeasurementError, Options, Start, Table, Tune};
 use undilute_cli::plot::{Figure, coefficient_paths, model_sizes};
 
-use super::{Study, Y, corrected_score_claims, score_fit, simulated_table};
+use super::{Study, Y, corrected_score_claims, known_error, score_fit, simulated_table};
 use crate::reproduce::results::{Goal, Results};
 use crate::reproduce::runner::Simulation;
 use crate::reproduce::{Report, Runner};
@@ -92,9 +92,7 @@ fn draw(design: &Design, rng: &mut Stream) -> Result<Data> {
     let y = Family::Binomial.sample(&x.linear_predictor(intercept, &truth)?, rng)?;
     let w = ErrorVariance::PerColumn(variances.clone()).add_to(&x, rng)?;
     let (clean, noisy) = (simulated_table(&x, y.clone())?, simulated_table(&w, y)?);
-    let variance =
-        ByColumn { all: None, named: noisy.names().iter().cloned().zip(variances).collect() };
-    Ok(Data { truth, clean, noisy, error: MeasurementError { variance, ..Default::default() } })
+    Ok(Data { error: known_error(&noisy, &variances), truth, clean, noisy })
 }
 
 fn fit(data: &Data, method: &Method) -> Result<Fit> {
@@ -193,8 +191,8 @@ the 1-SE rule. |
 the lasso, and the elbow is taken. The grid and the automatic elbow are ours. |
 | CsLasso (CV) | The same loss, followed up from a radius of zero, and tuned by \
 cross-validation. |
-| default | What `undilute fit` does once the error is stated: it selects columns, then refits \
-them with a correction. |
+| default | What `undilute fit` does once the error is stated: it selects by posterior \
+probability, which has [a study of its own](../posterior/README.md). |
 | clean | The lasso (CV minimum) and WsLasso on the true covariates, which no real analysis has. \
 |";
 

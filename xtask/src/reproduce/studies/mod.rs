@@ -5,12 +5,13 @@ mod corrected_score;
 mod corrected_score_claims;
 mod dilution;
 mod longitudinal;
+mod posterior;
 mod screening;
 
 use anyhow::Result;
 use undilute::mesim::Matrix;
 use undilute::mesim::metrics::{Score, score};
-use undilute::{Fit, Table};
+use undilute::{ByColumn, Fit, MeasurementError, Table};
 use undilute_io::{ReadOptions, read_table};
 
 use super::{Report, Runner};
@@ -23,7 +24,8 @@ pub struct Study {
     pub run: fn(Runner, &mut Report) -> Result<()>,
 }
 
-pub const STUDIES: [Study; 5] = [
+pub const STUDIES: [Study; 6] = [
+    posterior::STUDY,
     corrected_score::STUDY,
     dilution::STUDY,
     adaptive_lasso::STUDY,
@@ -37,6 +39,12 @@ const Y: &str = "y";
 /// A table of covariates named `0`, `1`, …, and the response.
 fn simulated_table(x: &Matrix, y: Vec<f64>) -> Result<Table<'static>> {
     Ok(Table::numbered(x.columns().map(|column| column.to_vec().into()))?.with(Y, y)?)
+}
+
+/// The error variance of each covariate of a [`simulated_table`].
+fn known_error(table: &Table, variances: &[f64]) -> MeasurementError {
+    let named = table.names().iter().cloned().zip(variances.iter().copied()).collect();
+    MeasurementError { variance: ByColumn { all: None, named }, ..Default::default() }
 }
 
 /// Scores a fit to a [`simulated_table`] against the true coefficients.
