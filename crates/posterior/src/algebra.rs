@@ -38,13 +38,15 @@ pub(crate) fn gram(columns: &[impl AsRef<[f64]>], weights: &[f64]) -> Mat<f64> {
     Mat::from_fn(size, size, |i, k| result[(i.max(k), i.min(k))])
 }
 
-/// `βᵀMβ`, for the given entries of β.
+/// `βᵀMβ`, for a symmetric M and the given entries of β.
 pub(crate) fn quadratic_form(matrix: &Mat<f64>, terms: &[(usize, f64)]) -> f64 {
-    let share = |&(j, value): &(usize, f64)| {
+    let mut total = 0.0;
+    for (at, &(j, value)) in terms.iter().enumerate() {
         let column = matrix.col_as_slice(j);
-        value * terms.iter().map(|&(k, value)| column[k] * value).sum::<f64>()
-    };
-    terms.iter().map(share).sum()
+        let earlier: f64 = terms[..at].iter().map(|&(k, value)| column[k] * value).sum();
+        total += value * (2.0 * earlier + column[j] * value);
+    }
+    total
 }
 
 /// The indices of the `count` largest scores, from the largest down. Ties go to the first.

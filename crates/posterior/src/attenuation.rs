@@ -6,6 +6,8 @@
 
 use glm_loss::Loss;
 
+use crate::likelihood::Likelihood;
+
 /// A larger stretch would come from a fit that is steeper than such noisy covariates allow.
 const LARGEST_STRETCH: f64 = 2.5;
 const STEPS: usize = 24;
@@ -48,14 +50,16 @@ impl Attenuation {
 
     /// The greatest `bᵀVb` that true coefficients of any size could show as. It is infinite unless
     /// noise flattens the mean.
-    pub fn limit(loss: &dyn Loss, mean: f64, variance: f64, unit: f64) -> f64 {
+    pub fn limit(likelihood: &Likelihood, mean: f64) -> f64 {
         /// A logistic curve's limit is about 2.4.
         const SEARCHED: f64 = 8.0;
-        let knots = Self::new(loss, mean, variance, 0.0, SEARCHED * unit * unit).0;
+        let (variance, (held, felt_share)) = (likelihood.unit.powi(2), likelihood.felt_noise());
+        let knots =
+            Self::new(likelihood.loss, mean, variance, held, SEARCHED * (variance + held)).0;
         knots
             .iter()
             .find(|knot| knot.stretch >= LARGEST_STRETCH)
-            .map_or(f64::INFINITY, |knot| knot.variance)
+            .map_or(f64::INFINITY, |knot| knot.variance / felt_share)
     }
 
     /// The stretch of the slopes and the shift of the intercept, at `bᵀVb` for the fitted b.

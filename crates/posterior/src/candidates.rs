@@ -24,6 +24,8 @@ pub(crate) struct Candidates {
     pub forest: Forest,
     /// Each one's prior factor.
     pub factors: Vec<f64>,
+    /// A slope that is added to the log-likelihood in each one's coefficient, if the rows differ.
+    pub tilts: Vec<f64>,
 }
 
 impl Candidates {
@@ -75,7 +77,7 @@ impl Candidates {
             Mat::from_fn(size, size, |i, k| covariance[(i, k)] * inverse_sds[i] * inverse_sds[k]);
         let fixed = size - free.len();
         let forest = Forest::new(&correlation, fixed, problem.likelihood.size, problem.free.len());
-        Ok(Self {
+        let mut result = Self {
             columns,
             fixed,
             values,
@@ -86,7 +88,12 @@ impl Candidates {
             correlation,
             forest,
             factors,
-        })
+            tilts: vec![0.0; size],
+        };
+        if let Some(noise) = &problem.likelihood.row_noise {
+            result.tilts = noise.tilts(problem, &result)?;
+        }
+        Ok(result)
     }
 
     pub fn len(&self) -> usize {

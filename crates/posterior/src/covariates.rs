@@ -15,7 +15,8 @@ pub trait Covariates: Sync {
     fn residual_covariance(&self, columns: &[usize]) -> Result<Vec<Vec<f64>>, Error>;
 
     /// `βᵀVᵢβ` for each row, given the non-zero coefficients, if it differs much between rows, as
-    /// it does where some have blanks.
+    /// it does where some have blanks. It must be exactly zero in a row where the columns are known,
+    /// and is wanted for rows without weight too. No column is given twice.
     fn row_variances(&self, _terms: &[(usize, f64)]) -> Option<Vec<f64>> {
         None
     }

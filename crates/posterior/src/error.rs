@@ -22,6 +22,8 @@ pub enum Error {
     Covariate { column: usize },
     #[error("the {loss} loss is not finite, has no curvature, or lies below its stated least")]
     Loss { loss: String },
+    #[error("the response is {value} in row {row}, so large that rounding swamps the likelihood")]
+    Rounding { row: usize, value: f64 },
     #[error("a covariance matrix of the noisy columns is not positive definite")]
     Indefinite,
     #[error("the Monte Carlo tolerance must be greater than zero, but is {value}")]

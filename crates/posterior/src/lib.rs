@@ -9,11 +9,13 @@ mod error;
 mod inclusion;
 mod likelihood;
 mod prior;
+mod quadrature;
 mod refit;
 mod sampler;
 mod screen;
 mod select;
 mod summary;
+mod uneven;
 
 pub use calibration::Calibration;
 pub use covariates::Covariates;

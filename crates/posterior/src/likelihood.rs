@@ -4,22 +4,18 @@
 //! undoes, and it adds variance, which is a free parameter here. Were the variance tied to the
 //! coefficients, a noisy column could be chosen merely to explain overdispersion.
 
-use glm_loss::{Evaluation, Loss, exp};
+use glm_loss::{Evaluation, Loss};
 use optim::{InputError, Sample};
 
-use crate::algebra::{dot, effective_size};
+use crate::algebra::{add_scaled, dot, effective_size, largest};
+use crate::quadrature::{Integral, Modes};
+use crate::uneven::RowNoise;
 use crate::{Error, refit};
 
 /// Fewer rows cannot give a mean, a slope, a variance and a check on them.
 const FEWEST_ROWS: usize = 4;
-/// The five-point Gauss–Hermite rule for a standard normal.
-const NODES: [(f64, f64); 5] = [
-    (0.0, 8.0 / 15.0),
-    (-1.355_626_179_974_266, 0.222_075_922_005_612_6),
-    (1.355_626_179_974_266, 0.222_075_922_005_612_6),
-    (-2.856_970_013_872_806, 0.011_257_411_327_720_69),
-    (2.856_970_013_872_806, 0.011_257_411_327_720_69),
-];
+/// A larger rounding error in the log-likelihood would show in the probabilities.
+const MOST_ROUNDING: f64 = 0.1;
 /// A perfect fit is given this share of the null model's dispersion, which rounding can bear.
 const LEAST_DISPERSION: f64 = 1e-10;
 
@@ -50,9 +46,8 @@ impl Noise {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Workspace {
     pub rows: Evaluation,
-    at_mode: Evaluation,
-    at_node: Evaluation,
-    modes: Vec<f64>,
+    modes: Modes,
+    variances: Vec<f64>,
 }
 
 pub(crate) struct Likelihood<'a> {
@@ -69,6 +64,8 @@ pub(crate) struct Likelihood<'a> {
     pub unit: f64,
     pub nuisance: Nuisance,
     pub least_dispersion: f64,
+    /// Present if the noise in η differs by row. The loss is then integrated over it.
+    pub row_noise: Option<RowNoise>,
     least: Vec<f64>,
 }
 
@@ -92,10 +89,16 @@ impl<'a> Likelihood<'a> {
             unit: 1.0,
             nuisance: if loss.has_dispersion() { Nuisance::Dispersion } else { Nuisance::None },
             least_dispersion: 0.0,
+            row_noise: None,
             least: response.iter().map(|&y| loss.least(y)).collect(),
         };
         if let [value] = result.first_distinct_responses()[..] {
             return Err(Error::ConstantResponse { value });
+        }
+        let sizes = result.least.iter().zip(&result.weights).map(|(least, w)| least.abs() * w);
+        if !loss.has_dispersion() && sizes.clone().sum::<f64>() * f64::EPSILON > MOST_ROUNDING {
+            let row = largest(sizes.enumerate().collect(), 1)[0];
+            return Err(Error::Rounding { row, value: response[row] });
         }
         if sample.has_intercept() {
             let level = refit::ridge(&result, &[vec![1.0; response.len()]], &[0.0])[0];
@@ -145,8 +148,17 @@ impl<'a> Likelihood<'a> {
 
     /// Half the deviance. Each row's derivatives are left in the workspace.
     pub fn evaluate(&self, eta: &[f64], spread: f64, workspace: &mut Workspace) -> f64 {
-        if spread > 0.0 {
-            self.integrate(eta, spread * spread, workspace);
+        if spread > 0.0 || self.row_noise.is_some() {
+            let Workspace { rows: out, modes, variances } = workspace;
+            variances.clear();
+            variances.resize(eta.len(), spread * spread);
+            let mut dispersion = 1.0;
+            if let Some(noise) = &self.row_noise {
+                dispersion = noise.dispersion;
+                add_scaled(variances, 1.0 / dispersion, &noise.variances);
+            }
+            let (loss, response) = (self.loss, self.response);
+            Integral { loss, response, eta, variances, dispersion, modes, out }.evaluate();
         } else {
             self.loss.evaluate(self.response, eta, None, &mut workspace.rows);
         }
@@ -155,63 +167,27 @@ impl<'a> Likelihood<'a> {
         dot(values, &self.weights)
     }
 
-    /// Integrates the random effect out of each row, with nodes centred on its mode.
-    fn integrate(&self, eta: &[f64], variance: f64, workspace: &mut Workspace) {
-        self.find_modes(eta, variance, workspace);
-        let Workspace { rows, at_mode, at_node, modes } = workspace;
-        let precision = 1.0 / variance;
-        let sds = Vec::from_iter(at_mode.curvature.iter().map(|h| (h + precision).sqrt().recip()));
-        let mut moments = vec![[NODES[0].1, 0.0, 0.0]; eta.len()];
-        for (node, weight) in &NODES[1..] {
-            let points = Vec::from_iter(modes.iter().zip(&sds).map(|(mode, sd)| mode + node * sd));
-            self.loss.evaluate(self.response, &points, None, at_node);
-            for (i, [mass, first, second]) in moments.iter_mut().enumerate() {
-                let step = node * sds[i];
-                let prior = precision * step * (modes[i] - eta[i] + 0.5 * step);
-                let rise = at_node.value[i] - at_mode.value[i] + prior;
-                let share = weight * exp(0.5 * node * node - rise);
-                *mass += share;
-                *first += share * step;
-                *second += share * step * step;
-            }
-        }
-        rows.clone_from(at_mode);
-        for (i, [mass, first, second]) in moments.into_iter().enumerate() {
-            let (effect, shift) = (modes[i] - eta[i], first / mass);
-            rows.value[i] +=
-                0.5 * precision * effect * effect - (mass * sds[i] * precision.sqrt()).ln();
-            rows.slope[i] = -precision * (effect + shift);
-            rows.curvature[i] =
-                (precision * (1.0 - precision * (second / mass - shift * shift))).max(0.0);
-        }
+    /// The variance of the noise that the loss is already integrated over, and the share of any
+    /// `βᵀVβ` that the fit feels.
+    pub fn felt_noise(&self) -> (f64, f64) {
+        self.row_noise.as_ref().map_or((0.0, 1.0), |noise| (noise.felt, noise.felt_share))
     }
 
-    /// Newton's method for each row, from where it last ended.
-    fn find_modes(&self, eta: &[f64], variance: f64, workspace: &mut Workspace) {
-        /// The rule hardly changes when its centre is off by this many standard deviations.
-        const TOLERANCE: f64 = 0.1;
-        /// An exponential loss is far from its parabola after a step in η of this size.
-        const LONGEST_STEP: f64 = 1.5;
-        const MOST_STEPS: usize = 60;
-        let Workspace { at_mode, modes, .. } = workspace;
-        if modes.is_empty() {
-            modes.extend(eta);
-        }
-        let mut steps = vec![0.0; eta.len()];
-        for _ in 0..MOST_STEPS {
-            modes.iter_mut().zip(&steps).for_each(|(mode, step)| *mode -= step);
-            self.loss.evaluate(self.response, modes, None, at_mode);
-            let mut is_far = false;
-            for (i, step) in steps.iter_mut().enumerate() {
-                let slope = at_mode.slope[i] + (modes[i] - eta[i]) / variance;
-                let newton = slope / (at_mode.curvature[i] + 1.0 / variance);
-                is_far |= newton * slope > TOLERANCE * TOLERANCE;
-                *step = newton.clamp(-LONGEST_STEP, LONGEST_STEP);
-            }
-            if !is_far {
-                break;
-            }
-        }
+    /// Whether each row's loss takes quadrature.
+    pub fn is_integrated(&self) -> bool {
+        (self.nuisance == Nuisance::RandomEffect || self.row_noise.is_some())
+            && !self.loss.is_least_squares()
+    }
+
+    /// Counts every row for less.
+    pub fn discount(&mut self, share: f64) {
+        let share = share.max(FEWEST_ROWS as f64 / self.size).min(1.0);
+        self.weights.iter_mut().for_each(|weight| *weight *= share);
+        self.size *= share;
+        self.row_noise
+            .iter_mut()
+            .flat_map(|noise| &mut noise.scores)
+            .for_each(|score| *score *= share);
     }
 
     /// Estimates the nuisance parameter at a fit that used up `parameters` degrees of freedom.

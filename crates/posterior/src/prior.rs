@@ -32,10 +32,14 @@ impl Normal {
     }
 
     /// The weighted density, without its constant.
+    #[inline(always)]
     pub fn density(&self, value: f64) -> f64 {
-        self.weight
-            * self.precision.sqrt()
-            * exp(-0.5 * self.precision * (value - self.mean).powi(2))
+        self.weight * self.precision.sqrt() * exp(self.exponent(value))
+    }
+
+    #[inline(always)]
+    pub fn exponent(&self, value: f64) -> f64 {
+        -0.5 * self.precision * (value - self.mean) * (value - self.mean)
     }
 }
 
@@ -63,6 +67,20 @@ impl Slab {
             Normal { mean: -half.mean, ..half },
             Normal { weight: OUTSIZED_SHARE, mean: 0.0, precision },
         ]
+    }
+
+    /// The log density of some effects, without its constant.
+    pub fn log_density(&self, unit: f64, effects: impl Iterator<Item = f64>) -> f64 {
+        let [first, second, wide] = self.components(unit);
+        // The wide part has the longest tail, so the others are measured against it.
+        let height = |part: Normal| part.weight * part.precision.sqrt();
+        let (ratio, log_height) = (height(first) / height(wide), height(wide).ln());
+        let of = |value: f64| {
+            let tail = wide.exponent(value);
+            let halves = exp(first.exponent(value) - tail) + exp(second.exponent(value) - tail);
+            log_height + tail + (1.0 + ratio * halves).ln()
+        };
+        effects.map(of).sum()
     }
 
     /// The log density of the scale's logarithm, without its constant.

@@ -63,7 +63,7 @@ pub fn select_with(
     let mut problem = Problem::new(sample, loss, covariates, options)?;
     let (model, start) = sampler::warm_up(&mut problem)?;
     let (draws, monte_carlo) = sampler::sample(&problem, &model, &start)?;
-    Ok(summary::summarise(&problem, &model.candidates, draws, monte_carlo))
+    Ok(summary::summarise(problem, &model.candidates, draws, monte_carlo))
 }
 
 /// The checked input.

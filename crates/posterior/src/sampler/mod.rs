@@ -27,15 +27,12 @@ const FIRST_DRAWS: usize = 384;
 const MOST_DRAWS: usize = 24_000;
 /// The draws of each chain between calls of the monitor.
 const STRETCH: usize = 384;
-/// The arithmetic after which a chain gives up: some tens of seconds.
-const MOST_OPERATIONS: f64 = 4e10;
+/// The arithmetic after which a chain gives up: a few seconds.
+const MOST_OPERATIONS: f64 = 1e10;
 /// The error is judged from the spread between this many parts of each chain.
 const BATCHES: usize = 6;
 /// The standard error aimed at, with which a probability's second decimal means something.
 const AIM: f64 = 0.01;
-/// After this many draws of each chain, or one for each row if that is more, the chains stop as
-/// soon as the error is tolerable. With few rows a probability's second decimal matters least.
-const PATIENCE: usize = 768;
 /// With this standard error a probability is right to 0.05, nineteen times in twenty.
 const TOLERANCE: f64 = 0.025;
 
@@ -68,7 +65,10 @@ pub(crate) fn sample(
     let mut chains: Vec<(Chain, Vec<State>)> = starts.par_iter().enumerate().map(start).collect();
     let most = most_draws(problem, model, starts[0].terms.len());
     let tolerated = problem.options.tolerance.unwrap_or(TOLERANCE);
-    let patience = PATIENCE.max(problem.likelihood.size as usize);
+    // After a draw of each chain for every row, they stop as soon as the error is tolerable. With
+    // few rows a probability's second decimal matters least, and with quadrature it costs most.
+    let patience =
+        if problem.likelihood.is_integrated() { 0 } else { problem.likelihood.size as usize };
     let (mut done, mut planned) = (0, FIRST_DRAWS);
     let standard_error = loop {
         while done < planned {
@@ -111,8 +111,11 @@ pub(crate) fn sample(
 fn most_draws(problem: &Problem, model: &Model, terms: usize) -> usize {
     /// What a row's loss or a move costs besides its terms.
     const OVERHEAD: f64 = 50.0;
+    const EVALUATIONS_PER_INTEGRAL: f64 = 8.0;
     let (rows, terms) = (problem.likelihood.weights.len() as f64, terms as f64);
-    let check = rows * (terms + OVERHEAD) + terms.powi(3);
+    let evaluations =
+        if problem.likelihood.is_integrated() { EVALUATIONS_PER_INTEGRAL } else { 1.0 };
+    let check = rows * (terms + evaluations * OVERHEAD) + terms.powi(3);
     let draw = model.checks as f64 * check + model.moves as f64 * (terms * terms + OVERHEAD);
     ((MOST_OPERATIONS / draw) as usize).clamp(FIRST_DRAWS, MOST_DRAWS)
 }

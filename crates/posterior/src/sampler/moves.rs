@@ -1,6 +1,7 @@
 //! Moves that are reversible for the posterior under the quadratic.
 
 use glm_loss::exp;
+use pulp::{Simd, WithSimd};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
@@ -17,6 +18,7 @@ const BIRTH_SHARE: f64 = 0.3;
 const PAIR_SHARE: f64 = 0.11;
 
 /// An index drawn in proportion to its weight.
+#[inline]
 pub(super) fn choose(weights: &[f64], rng: &mut ChaCha8Rng) -> usize {
     let mut point = rng.random::<f64>() * weights.iter().sum::<f64>();
     let passes = |weight: &f64| {
@@ -29,7 +31,7 @@ pub(super) fn choose(weights: &[f64], rng: &mut ChaCha8Rng) -> usize {
 /// The conditional odds that a candidate is in with each component, over `exp(exponent)`.
 struct Odds {
     evidence: Evidence,
-    components: [f64; 3],
+    components: [f64; 4],
     exponent: f64,
 }
 
@@ -44,7 +46,7 @@ impl Odds {
     }
 }
 
-/// The moves, at fixed values of the prior's parameters.
+/// A run of moves, at fixed values of the prior's parameters.
 pub(super) struct Moves<'a> {
     pub model: &'a Model,
     pub active: &'a mut Active,
@@ -54,11 +56,41 @@ pub(super) struct Moves<'a> {
     /// The chance of being in when the parent is out or absent, and when it is in.
     pub rates: [Rate; 2],
     pub most_terms: usize,
+    pub count: usize,
+}
+
+impl WithSimd for Moves<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, _: S) {
+        for _ in 0..self.count {
+            self.step();
+        }
+    }
 }
 
 impl Moves<'_> {
+    /// Brings in some candidates in turn, each with the component given or else one that is drawn.
+    /// Returns the logarithm of their importance weight, without a constant.
+    #[inline(always)]
+    pub fn fill(&mut self, effects: &[(usize, Option<Normal>)]) -> f64 {
+        let mut log_weight = 0.0;
+        for &(candidate, prior) in effects {
+            let odds = self.examine(candidate);
+            if candidate >= self.model.candidates.fixed {
+                log_weight += odds.total().ln() + odds.exponent;
+            }
+            let prior = prior.unwrap_or_else(|| self.slab[choose(&odds.components, self.rng)]);
+            let value = self.draw(odds.evidence, prior);
+            self.active.insert(candidate, odds.evidence, prior, value);
+        }
+        log_weight
+    }
+
     /// One move, picked at random so that any number of them in a row is reversible too.
-    pub fn step(&mut self) {
+    #[inline(always)]
+    fn step(&mut self) {
         let kind = self.rng.random::<f64>();
         if kind < BIRTH_SHARE {
             return self.birth();
@@ -66,35 +98,46 @@ impl Moves<'_> {
         if kind >= 1.0 - PAIR_SHARE {
             return self.pair_birth();
         }
-        if self.active.terms.is_empty() {
+        if self.active.effects.is_empty() {
             return;
         }
-        let position = self.rng.random_range(0..self.active.terms.len());
-        let own = self.active.terms[position].0;
+        let position = self.rng.random_range(0..self.active.effects.len());
+        let own = self.active.effects[position].0;
         if kind >= 1.0 - 2.0 * PAIR_SHARE {
             return self.pair_death(own);
         }
-        self.active.remove(position);
-        if own < self.model.candidates.fixed {
-            let evidence = self.active.examine(&self.model.quadratic, own);
-            self.insert_with(own, evidence, self.forced);
-        } else if kind < 2.0 * BIRTH_SHARE {
-            self.death(own);
+        let evidence = self.active.evidence(position);
+        let prior = if own < self.model.candidates.fixed {
+            self.forced
         } else {
-            self.swap(own);
-        }
+            let odds = self.odds(own, evidence);
+            let is_gone = if kind < 2.0 * BIRTH_SHARE {
+                self.death(position, &odds)
+            } else {
+                self.swap(position, &odds)
+            };
+            if is_gone {
+                return;
+            }
+            self.slab[choose(&odds.components, self.rng)]
+        };
+        let value = self.draw(evidence, prior);
+        self.active.renew(position, prior, value);
     }
 
-    /// The odds of proposing the birth of a candidate that is out, against its death once in.
-    fn birth_odds(&self, candidate: usize) -> f64 {
-        self.model.proposals.chance(candidate) * (self.active.terms.len() + 1) as f64
+    /// The odds of proposing the birth of a candidate, against its death once there are `effects`.
+    #[inline(always)]
+    fn birth_odds(&self, candidate: usize, effects: usize) -> f64 {
+        self.model.proposals.chance(candidate) * effects as f64
     }
 
+    #[inline(always)]
     fn birth(&mut self) {
         let Some(candidate) = self.model.proposals.birth(self.rng) else { return };
-        if !self.active.is_in[candidate] && self.active.terms.len() < self.most_terms {
-            let odds = self.odds(candidate);
-            if self.rng.random::<f64>() * self.birth_odds(candidate)
+        let effects = self.active.effects.len() + 1;
+        if !self.active.is_in[candidate] && effects <= self.most_terms {
+            let odds = self.examine(candidate);
+            if self.rng.random::<f64>() * self.birth_odds(candidate, effects)
                 < odds.total() * exp(odds.exponent)
             {
                 self.insert(candidate, &odds);
@@ -102,76 +145,105 @@ impl Moves<'_> {
         }
     }
 
-    /// Leaves out an effect that was just removed, or puts it back with a new coefficient.
-    fn death(&mut self, own: usize) {
-        let odds = self.odds(own);
-        if self.rng.random::<f64>() * odds.total() >= self.birth_odds(own) * exp(-odds.exponent) {
-            self.insert(own, &odds);
+    /// Says whether an effect was taken out.
+    #[inline(always)]
+    fn death(&mut self, position: usize, odds: &Odds) -> bool {
+        let birth_odds =
+            self.birth_odds(self.active.effects[position].0, self.active.effects.len());
+        let is_gone = self.rng.random::<f64>() * odds.total() < birth_odds * exp(-odds.exponent);
+        if is_gone {
+            self.active.remove(position);
         }
+        is_gone
     }
 
     /// Correlated columns with opposite effects may fit well together, though neither does alone.
+    #[inline(always)]
     fn pair_birth(&mut self) {
         let Some(child) = self.model.proposals.birth(self.rng) else { return };
         let Some(parent) = self.model.candidates.forest.parent[child] else { return };
-        let Active { is_in, terms, .. } = &*self.active;
-        if is_in[child] || is_in[parent] || terms.len() + 2 > self.most_terms {
+        let (is_in, effects) = (&self.active.is_in, self.active.effects.len() + 2);
+        if is_in[child] || is_in[parent] || effects > self.most_terms {
             return;
         }
-        let first = self.odds(child);
+        let first = self.examine(child);
         self.insert(child, &first);
-        let second = self.odds(parent);
-        if self.rng.random::<f64>() * self.birth_odds(child) < first.times(&second) {
+        let second = self.examine(parent);
+        if self.rng.random::<f64>() * self.birth_odds(child, effects) < first.times(&second) {
             self.insert(parent, &second);
         } else {
-            self.active.remove(self.active.terms.len() - 1);
+            self.active.remove(effects - 2);
         }
     }
 
+    #[inline(always)]
     fn pair_death(&mut self, child: usize) {
         let parent = self.model.candidates.forest.parent[child];
         let Some(parent) = parent.filter(|&parent| self.active.is_in[parent]) else { return };
-        self.active.remove(self.active.position(parent));
-        let (second, birth_odds) = (self.odds(parent), self.birth_odds(child));
-        let (mean, precision, value) = self.active.remove(self.active.position(child));
-        let first = self.odds(child);
-        if self.rng.random::<f64>() * first.times(&second) >= birth_odds {
-            self.active.insert(child, mean, precision, value);
+        let (position, birth_odds) =
+            (self.active.position(parent), self.birth_odds(child, self.active.effects.len()));
+        let second = self.odds(parent, self.active.evidence(position));
+        self.active.remove(position);
+        let position = self.active.position(child);
+        let first = self.odds(child, self.active.evidence(position));
+        if self.rng.random::<f64>() * first.times(&second) < birth_odds {
+            self.active.remove(position);
+        } else {
             self.active.examine(&self.model.quadratic, parent);
             self.insert(parent, &second);
         }
     }
 
-    /// Puts back either an effect that was just removed, or a rival.
-    fn swap(&mut self, own: usize) {
+    /// Says whether a rival took an effect's place.
+    #[inline(always)]
+    fn swap(&mut self, position: usize, odds: &Odds) -> bool {
+        let (own, quadratic) = (self.active.effects[position].0, &self.model.quadratic);
         let (rival, reverse) = self.model.proposals.rival(own, self.rng);
-        let challenge = (rival != own && !self.active.is_in[rival]).then(|| self.odds(rival));
-        let odds = self.odds(own);
-        if let Some(challenge) = challenge
-            && self.rng.random::<f64>() * odds.total()
-                < reverse * challenge.total() * exp(challenge.exponent - odds.exponent)
-        {
-            self.active.examine(&self.model.quadratic, rival);
-            self.insert(rival, &challenge);
-        } else {
-            self.insert(own, &odds);
+        if self.active.is_in[rival] {
+            return false;
         }
+        let evidence = self.active.examine_instead(quadratic, rival, position);
+        self.active.is_in[own] = false;
+        let challenge = self.odds(rival, evidence);
+        self.active.is_in[own] = true;
+        let is_gone = self.rng.random::<f64>() * odds.total()
+            < reverse * challenge.total() * exp(challenge.exponent - odds.exponent);
+        if is_gone {
+            self.active.remove(position);
+            self.active.examine(quadratic, rival);
+            self.insert(rival, &challenge);
+        }
+        is_gone
     }
 
-    fn odds(&mut self, candidate: usize) -> Odds {
+    #[inline(always)]
+    fn examine(&mut self, candidate: usize) -> Odds {
         let evidence = self.active.examine(&self.model.quadratic, candidate);
-        let (mut components, mut exponents) = ([0.0; 3], [0.0; 3]);
-        for (k, prior) in self.slab.iter().enumerate() {
-            let (mean, precision) = evidence.posterior(prior);
-            exponents[k] =
-                0.5 * (mean * mean * precision - prior.mean * prior.mean * prior.precision);
-            components[k] = prior.weight * (prior.precision / precision).sqrt();
+        self.odds(candidate, evidence)
+    }
+
+    #[inline(always)]
+    fn odds(&self, candidate: usize, evidence: Evidence) -> Odds {
+        // A fourth lane, of no weight, fills a vector register.
+        let [first, second, third] = self.slab;
+        let priors = [first, second, third, Normal { weight: 0.0, ..third }];
+        let (mut components, mut exponents) = ([0.0; 4], [0.0; 4]);
+        for (k, prior) in priors.iter().enumerate() {
+            let (variance, pull) =
+                (1.0 / (evidence.information + prior.precision), prior.mean * prior.precision);
+            exponents[k] = 0.5
+                * ((evidence.score + pull) * (evidence.score + pull) * variance
+                    - prior.mean * pull);
+            components[k] = prior.weight * (prior.precision * variance).sqrt();
         }
         let exponent = exponents[0].max(exponents[1]).max(exponents[2]);
-        components.iter_mut().zip(exponents).for_each(|(odds, own)| *odds *= exp(own - exponent));
+        for k in 0..4 {
+            components[k] *= exp(exponents[k] - exponent);
+        }
         Odds { evidence, components, exponent: exponent + self.prior_log_odds(candidate) }
     }
 
+    #[inline(always)]
     fn prior_log_odds(&self, candidate: usize) -> f64 {
         let Candidates { forest, factors, .. } = &self.model.candidates;
         let (is_in, [alone, beside]) = (&self.active.is_in, self.rates);
@@ -187,14 +259,16 @@ impl Moves<'_> {
             + forest.children[candidate].iter().map(change).sum::<f64>()
     }
 
+    #[inline(always)]
     fn insert(&mut self, candidate: usize, odds: &Odds) {
         let prior = self.slab[choose(&odds.components, self.rng)];
-        self.insert_with(candidate, odds.evidence, prior);
+        let value = self.draw(odds.evidence, prior);
+        self.active.insert(candidate, odds.evidence, prior, value);
     }
 
-    fn insert_with(&mut self, candidate: usize, evidence: Evidence, prior: Normal) {
+    #[inline(always)]
+    fn draw(&mut self, evidence: Evidence, prior: Normal) -> f64 {
         let (mean, precision) = evidence.posterior(&prior);
-        let value = mean + self.rng.sample::<f64, _>(StandardNormal) / precision.sqrt();
-        self.active.insert(candidate, mean, precision, value);
+        mean + self.rng.sample::<f64, _>(StandardNormal) / precision.sqrt()
     }
 }

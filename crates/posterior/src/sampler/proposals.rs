@@ -17,6 +17,8 @@ pub(super) struct Proposals {
     weights: Vec<f64>,
     /// For each free candidate, the running total of its free rivals' chances of replacing it.
     rivals: Vec<Vec<f64>>,
+    /// Each one's weight times that total.
+    flows: Vec<f64>,
 }
 
 impl Proposals {
@@ -35,8 +37,19 @@ impl Proposals {
                 total
             }))
         };
-        let rivals = (fixed..candidates.len()).map(rivals_of).collect();
-        Self { fixed, births: WeightedAliasIndex::new(weights.clone()).ok(), weights, rivals }
+        let rivals = Vec::from_iter((fixed..candidates.len()).map(rivals_of));
+        let flows = weights
+            .iter()
+            .zip(&rivals)
+            .map(|(weight, totals)| weight * totals[totals.len() - 1])
+            .collect();
+        Self {
+            fixed,
+            births: WeightedAliasIndex::new(weights.clone()).ok(),
+            weights,
+            rivals,
+            flows,
+        }
     }
 
     /// A free candidate, if there are any.
@@ -54,7 +67,6 @@ impl Proposals {
         let (own, last) = (candidate - self.fixed, self.weights.len() - 1);
         let point = rng.random::<f64>() * self.rivals[own][last];
         let rival = self.rivals[own].partition_point(|&total| total <= point).min(last);
-        let flow = |j: usize| self.weights[j] * self.rivals[j][last];
-        (rival + self.fixed, flow(own) / flow(rival))
+        (rival + self.fixed, self.flows[own] / self.flows[rival])
     }
 }

@@ -15,6 +15,7 @@ use crate::candidates::Candidates;
 use crate::likelihood::Workspace;
 use crate::screen::screen;
 use crate::select::Problem;
+use crate::uneven::hold_noise;
 
 const SEED: u64 = 0;
 /// The candidates while the fit is still moving, and then for good. There are more if the effects
@@ -26,15 +27,13 @@ const MOST_ROUNDS: usize = 30;
 const ROUGH_DRAWS: usize = 40;
 const EXACT_DRAWS: usize = 64;
 /// The moves between draws: enough to try each effect's removal about twice.
-const LEAST_MOVES: usize = 40;
+const LEAST_MOVES: usize = 80;
 const MOVES_PER_EFFECT: usize = 6;
 /// A move costs about as much as this many rows of a check, so many rows call for more moves.
 const ROWS_PER_MOVE: usize = 20;
 /// Runs of moves are halved until this share is accepted, or they are this short.
 const LEAST_ACCEPTANCE: f64 = 0.5;
 const SHORTEST_RUN: usize = 5;
-/// With fewer rows the quadratic is poor in the tails, which a short warm-up may not meet.
-const FEW_ROWS: f64 = 400.0;
 /// A quadratic that is accepted this often needs no second round.
 const GOOD_ACCEPTANCE: f64 = 0.8;
 /// An effect this likely has its rivals sought.
@@ -64,6 +63,7 @@ impl Means {
 }
 
 impl Model {
+    /// With no checks, it is for sampling under the quadratic alone.
     fn new(
         problem: &Problem,
         candidates: Candidates,
@@ -74,11 +74,11 @@ impl Model {
         let affordable = problem.likelihood.weights.len() / ROWS_PER_MOVE;
         Self {
             steepest: f64::INFINITY,
-            quadratic: Quadratic::new(&problem.likelihood, &candidates, expansion),
+            quadratic: Quadratic::new(&problem.likelihood, &candidates, expansion, checks > 0),
             proposals: Proposals::new(&candidates, &means.probabilities),
             dispersion_shape: expansion.dispersion_shape.max(1.0),
             moves: (MOVES_PER_EFFECT * means.terms() as usize)
-                .max(affordable.clamp(LEAST_MOVES, 8 * LEAST_MOVES)),
+                .max(affordable.clamp(LEAST_MOVES, 4 * LEAST_MOVES)),
             checks,
             candidates,
         }
@@ -89,12 +89,20 @@ impl Model {
 pub(crate) fn warm_up(problem: &mut Problem) -> Result<(Model, Vec<State>), Error> {
     problem.report(0, CHAINS * FIRST_DRAWS)?;
     let (mut candidates, mut expansion, mut means, mut state) = search(problem)?;
+    // The first search ignored the rows' own noise, so it may have missed effects.
+    for is_last in [false, true] {
+        let plausible = (0..candidates.len()).filter(|&j| means.probabilities[j] >= PLAUSIBLE);
+        let terms = plausible.map(|j| (j, means.coefficients[j])).collect();
+        let Some(share) = hold_noise(problem, &candidates, terms, expansion.noise)? else { break };
+        if is_last {
+            problem.likelihood.discount(share);
+        }
+        (candidates, expansion, means, state) = search(problem)?;
+    }
     let (likelihood, mut workspace) = (&problem.likelihood, Workspace::default());
     let mean = dot(&expansion.eta, problem.sample.weights());
-    let steepest =
-        Attenuation::limit(likelihood.loss, mean, likelihood.unit.powi(2), likelihood.unit);
-    let is_rough = likelihood.size < FEW_ROWS && !likelihood.loss.is_least_squares();
-    let mut checks = 1 + usize::from(is_rough);
+    let steepest = Attenuation::limit(likelihood, mean);
+    let mut checks = 1;
     for round in 0.. {
         problem.report(0, CHAINS * FIRST_DRAWS)?;
         let model =
@@ -151,7 +159,7 @@ fn search(problem: &mut Problem) -> Result<(Candidates, Expansion, Means, State)
         let (problem, likelihood) = (&*problem, &problem.likelihood);
         state.noise = likelihood.estimate_noise(&expansion.eta, means.terms(), &mut workspace);
         expansion = Expansion::at(likelihood, expansion.eta, state.noise, &mut workspace);
-        let model = Model::new(problem, candidates, &expansion, &means, 1);
+        let model = Model::new(problem, candidates, &expansion, &means, 0);
         let mut chain = Chain::new(problem, &model, state, SEED, round as u64);
         (0..ROUGH_DRAWS / 2).for_each(|_| chain.advance_approximately());
         means = Means::new(model.candidates.len());

@@ -26,13 +26,16 @@ const CHOSEN: f64 = 0.5;
 const SPARE_STREAM: u64 = 1 << 32;
 
 pub(crate) fn summarise(
-    problem: &Problem,
+    mut problem: Problem,
     candidates: &Candidates,
     mut draws: Vec<State>,
     monte_carlo: MonteCarlo,
 ) -> Selection {
     let (sample, count) = (problem.sample, draws.len());
-    undo_attenuation(problem, candidates, &mut draws);
+    undo_attenuation(&problem, candidates, &mut draws);
+    // Predictions are for rows as they are read, so they keep their dilution.
+    problem.likelihood.row_noise = None;
+    let problem = &problem;
     allow_for_calibration(problem, candidates, &mut draws);
     let mut values = vec![Vec::new(); candidates.len()];
     for &(j, value) in draws.iter().flat_map(|draw| &draw.terms) {
@@ -104,7 +107,10 @@ fn undo_attenuation(problem: &Problem, candidates: &Candidates, draws: &mut [Sta
     let is_slope = |j: usize| j > 0 || !problem.sample.has_intercept();
     let variance_by =
         |matrix: &Mat<f64>, draw: &State| quadratic_form(matrix, &draw.terms).max(0.0);
-    let noises = Vec::from_iter(draws.iter().map(|draw| variance_by(&candidates.residual, draw)));
+    let (held, felt_share) = likelihood.felt_noise();
+    let noises = Vec::from_iter(
+        draws.iter().map(|draw| felt_share * variance_by(&candidates.residual, draw)),
+    );
     let level =
         |draw: &State| draw.terms.iter().find(|term| !is_slope(term.0)).map_or(0.0, |term| term.1);
     let attenuation = Attenuation::new(
@@ -112,7 +118,7 @@ fn undo_attenuation(problem: &Problem, candidates: &Candidates, draws: &mut [Sta
         dot(&likelihood.null_eta, problem.sample.weights()) + mean_of(draws, level),
         mean_of(draws, |draw| variance_by(&candidates.covariance, draw) - level(draw).powi(2))
             .max((LEAST_SD * likelihood.unit).powi(2)),
-        mean_of(draws, |draw| draw.noise.spread.powi(2)),
+        held + mean_of(draws, |draw| draw.noise.spread.powi(2)),
         noises.iter().copied().fold(0.0, f64::max),
     );
     for (draw, noise) in draws.iter_mut().zip(noises) {

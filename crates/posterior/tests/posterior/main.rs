@@ -1,7 +1,9 @@
 //! The posterior against enumeration, known truths and bad input.
 
+mod blanks;
 mod calibration;
 mod enumeration;
+mod hard;
 mod input;
 mod recovery;
 
