@@ -9,6 +9,24 @@ fn pages() -> Vec<String> {
     paths.map(|path| std::fs::read_to_string(path).unwrap()).collect()
 }
 
+/// Rounding differs between processors, and can send a Markov chain another way. So of a posterior's
+/// report only the title, and the estimates that are all but certain, must agree, and those to 10%.
+fn agree(printed: &str, shown: &str) -> bool {
+    if !shown.contains("posterior medians") {
+        return printed == shown;
+    }
+    let estimate = |report: &str, name: &str| {
+        let line = report.lines().find(|line| line.split_whitespace().next() == Some(name))?;
+        line.split(" to ").next()?.split_whitespace().nth_back(1)?.parse::<f64>().ok()
+    };
+    let mut certain = shown.lines().filter(|line| line.starts_with("  ") && line.contains(" >0.99 "));
+    printed.lines().next() == shown.lines().next()
+        && certain.all(|line| {
+            let name = line.split_whitespace().next().unwrap();
+            estimate(printed, name).zip(estimate(shown, name)).is_some_and(|(a, b)| (a / b - 1.0).abs() < 0.1)
+        })
+}
+
 #[test]
 fn console_blocks_are_true() {
     let mut commands = 0;
@@ -23,7 +41,7 @@ fn console_blocks_are_true() {
                     .or(command.strip_prefix("cargo run --release --"));
                 let printed =
                     desk.succeed(arguments.unwrap_or_else(|| panic!("not our command: {command}")));
-                assert!(shown.is_empty() || printed == shown, "{command} prints\n{printed}");
+                assert!(shown.is_empty() || agree(&printed, shown), "{command} prints\n{printed}");
                 commands += 1;
             }
         }
