@@ -7,7 +7,8 @@ use crate::algebra::{add_scaled, dot, gram};
 use crate::likelihood::{Likelihood, Workspace};
 
 const MOST_STEPS: usize = 100;
-const MOST_HALVINGS: i32 = 60;
+/// Far from an exponential loss's minimum, a step may be too long by thirty powers of ten.
+const MOST_HALVINGS: i32 = 120;
 /// The fit stops when a step gains less than this share of the loss.
 const TOLERANCE: f64 = 1e-12;
 /// Keeps the step finite where a loss is straight.

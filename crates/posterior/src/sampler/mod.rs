@@ -65,10 +65,13 @@ pub(crate) fn sample(
     let mut chains: Vec<(Chain, Vec<State>)> = starts.par_iter().enumerate().map(start).collect();
     let most = most_draws(problem, model, starts[0].terms.len());
     let tolerated = problem.options.tolerance.unwrap_or(TOLERANCE);
-    // After a draw of each chain for every row, they stop as soon as the error is tolerable. With
-    // few rows a probability's second decimal matters least, and with quadrature it costs most.
-    let patience =
-        if problem.likelihood.is_integrated() { 0 } else { problem.likelihood.size as usize };
+    // After a draw for every row, or an eighth of their limit, the chains stop as soon as the error
+    // is tolerable. With few rows a second decimal matters least, and with quadrature it costs most.
+    let patience = if problem.likelihood.is_integrated() {
+        0
+    } else {
+        (problem.likelihood.size as usize).min(most / 8)
+    };
     let (mut done, mut planned) = (0, FIRST_DRAWS);
     let standard_error = loop {
         while done < planned {

@@ -32,7 +32,10 @@ fn sound(
     for estimate in
         selection.effects.iter().map(|effect| effect.estimate).chain(selection.intercept)
     {
-        assert!(estimate.lower <= estimate.median && estimate.median <= estimate.upper, "{name}");
+        assert!(
+            estimate.lower <= estimate.median && estimate.median <= estimate.upper,
+            "{name}: {text}"
+        );
     }
     Some(selection)
 }

@@ -100,7 +100,9 @@ impl<'a> Chain<'a> {
 
     /// Moves on under the quadratic alone, at a fixed noise. Only the warm-up does this.
     pub fn advance_approximately(&mut self) {
-        self.restart(1.0);
+        // The last quadratic's coefficients may be a million standard errors from this one's.
+        let effects = self.effects();
+        self.redraw(self.state.slab, 1.0, &effects);
         self.state.terms = self.run(self.model.moves);
         self.update_slab();
         self.update_rates();
@@ -198,6 +200,27 @@ impl<'a> Chain<'a> {
             }
         };
         self.state.terms.iter().map(component).collect()
+    }
+
+    /// The effects in order of candidate, each with a component.
+    fn effects(&mut self) -> Vec<(usize, Option<Normal>)> {
+        let priors = self.components();
+        let effects =
+            self.state.terms.iter().zip(priors).map(|(term, prior)| (term.0, Some(prior)));
+        let mut effects = Vec::from_iter(effects);
+        effects.sort_unstable_by_key(|effect| effect.0);
+        effects
+    }
+
+    /// Sets `active` to some effects with new coefficients, and returns their log importance weight.
+    fn redraw(&mut self, slab: Slab, scale: f64, effects: &[(usize, Option<Normal>)]) -> f64 {
+        self.active.reset(&self.model.quadratic, self.state.noise.dispersion, scale, &[], &[]);
+        let mut moves = self.moves(slab, 0);
+        slab.log_prior()
+            + Arch::new().dispatch(
+                #[inline(always)]
+                || moves.fill(effects),
+            )
     }
 
     /// Sets `active` to the state.

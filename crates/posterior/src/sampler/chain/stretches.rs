@@ -1,6 +1,5 @@
 //! Moves that change the sizes of the effects, where a run of births and deaths is slow to.
 
-use pulp::Arch;
 use rand::RngExt;
 
 use super::Chain;
@@ -13,23 +12,10 @@ impl Chain<'_> {
         let (fixed, old) = (self.model.candidates.fixed, self.state.slab);
         let new = self.nearby_slab();
         let scale = self.model.quadratic.draw_scale(self.height.form, &mut self.rng);
-        let priors = self.components();
-        let mut effects = Vec::from_iter(
-            self.state.terms.iter().zip(priors).map(|(term, prior)| (term.0, Some(prior))),
-        );
-        effects.sort_unstable_by_key(|effect| effect.0);
-        let mut log_weight = |slab: Slab, effects: &[(usize, Option<Normal>)]| {
-            self.active.reset(&self.model.quadratic, self.state.noise.dispersion, scale, &[], &[]);
-            let mut moves = self.moves(slab, 0);
-            slab.log_prior()
-                + Arch::new().dispatch(
-                    #[inline(always)]
-                    || moves.fill(effects),
-                )
-        };
-        let before = log_weight(old, &effects);
+        let mut effects = self.effects();
+        let before = self.redraw(old, scale, &effects);
         effects[fixed..].iter_mut().for_each(|effect| effect.1 = None);
-        let gain = log_weight(new, &effects) - before;
+        let gain = self.redraw(new, scale, &effects) - before;
         if self.accepts(gain) && self.try_proposal(self.active.terms()) {
             self.state.slab = new;
         }
