@@ -53,12 +53,12 @@ pub(crate) struct Inclusion {
 }
 
 impl Inclusion {
-    pub fn new(factors: impl ExactSizeIterator<Item = f64>) -> Self {
+    pub fn new(factors: impl ExactSizeIterator<Item = f64>, screened_out: usize) -> Self {
         /// Factors within 2% are pooled at their mean, so that a draw's cost does not grow with p.
         const RESOLUTION: f64 = 0.02;
-        let exclusions = (factors.len() as f64 / EXPECTED_EFFECTS).max(1.0);
+        let exclusions = ((factors.len() + screened_out) as f64 / EXPECTED_EFFECTS).max(1.0);
         let mut groups = BTreeMap::<i64, (f64, f64)>::new();
-        for factor in factors {
+        for factor in factors.chain(std::iter::repeat_n(1.0, screened_out)) {
             let (mean, count) = groups.entry((factor.ln() / RESOLUTION) as i64).or_default();
             *count += 1.0;
             *mean += (factor - *mean) / *count;

@@ -30,6 +30,9 @@ pub struct Options<'a> {
     /// is. 0 forces it in, and infinity leaves it out, though it still helps to calibrate the
     /// others. All are 1 if absent.
     pub prior_factors: Option<&'a [f64]>,
+    /// How many more columns an earlier screening turned away. They count as out, so that the prior
+    /// still pays for the choice among them all.
+    pub screened_out: usize,
     /// The seed of the draws.
     pub seed: u64,
     /// The Monte Carlo standard error of a probability that counts as settled, or 0.025.
@@ -112,7 +115,8 @@ impl<'a> Problem<'a> {
             return Err(Error::TooManyForced { forced: forced.len(), most });
         }
         let most_effects = MOST_EFFECTS.min((spare_rows - forced.len()).div_ceil(2));
-        let inclusion = Inclusion::new(free.iter().map(|&column| factors[column]));
+        let inclusion =
+            Inclusion::new(free.iter().map(|&column| factors[column]), options.screened_out);
         Ok(Self {
             sample,
             likelihood,

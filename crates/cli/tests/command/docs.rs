@@ -19,11 +19,14 @@ fn agree(printed: &str, shown: &str) -> bool {
         let line = report.lines().find(|line| line.split_whitespace().next() == Some(name))?;
         line.split(" to ").next()?.split_whitespace().nth_back(1)?.parse::<f64>().ok()
     };
-    let mut certain = shown.lines().filter(|line| line.starts_with("  ") && line.contains(" >0.99 "));
+    let mut certain =
+        shown.lines().filter(|line| line.starts_with("  ") && line.contains(" >0.99 "));
     printed.lines().next() == shown.lines().next()
         && certain.all(|line| {
             let name = line.split_whitespace().next().unwrap();
-            estimate(printed, name).zip(estimate(shown, name)).is_some_and(|(a, b)| (a / b - 1.0).abs() < 0.1)
+            estimate(printed, name)
+                .zip(estimate(shown, name))
+                .is_some_and(|(a, b)| (a / b - 1.0).abs() < 0.1)
         })
 }
 

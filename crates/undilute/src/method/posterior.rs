@@ -37,6 +37,11 @@ pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result
         };
     let options = posterior::Options {
         prior_factors: Some(&factors),
+        screened_out: context
+            .frame
+            .survivors
+            .as_ref()
+            .map_or(0, |all| all.candidates.saturating_sub(all.kept())),
         seed: context.plan.options.seed,
         monitor: Some(&monitor),
         ..Default::default()

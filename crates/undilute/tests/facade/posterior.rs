@@ -65,3 +65,12 @@ fn a_seed_gives_one_result_on_any_number_of_threads() {
     assert_eq!(on(1), on(3));
     assert_ne!(on(1), settings.clone().seed(2).fit(&data, "y").unwrap().posterior);
 }
+
+#[test]
+fn screening_first_does_not_make_noise_look_real() {
+    let [picks] = average(10, |seed| {
+        let data = Scenario { rows: 200, columns: 1000, effects: &[], ..NOISY }.draw(seed).table();
+        [fit(&data, json!({ "tune": "posterior", "screen": 10 })).coefficients.terms.len() as f64]
+    });
+    assert!(picks <= 0.3, "{picks}");
+}
