@@ -2,7 +2,7 @@
 
 #![expect(dead_code, reason = "the crates use more of them")]
 
-#[path = "../../crates/latent/examples/study/designs.rs"]
+#[path = "../../crates/latent/examples/accuracy/designs.rs"]
 pub mod blanks;
 #[path = "../../crates/posterior/examples/study/designs.rs"]
 pub mod selection;

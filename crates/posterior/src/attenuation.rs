@@ -26,6 +26,9 @@ impl Attenuation {
     /// Tabulates the correction up to the variance `largest`, for a fitted η with the given mean
     /// and variance, which was fitted with a random effect of variance `fitted_noise`.
     pub fn new(loss: &dyn Loss, mean: f64, variance: f64, fitted_noise: f64, largest: f64) -> Self {
+        /// A random effect moves the level even of exact covariates, so it needs a short table.
+        const SHORTEST: f64 = 1e-3;
+        let largest = if fitted_noise > 0.0 { largest.max(SHORTEST) } else { largest };
         let mut knots = Vec::new();
         if largest > 0.0 && !loss.is_least_squares() {
             let (level, trend) = smooth(loss, mean, (variance + fitted_noise).sqrt());

@@ -123,7 +123,7 @@ impl<'a> Likelihood<'a> {
     }
 
     /// Lets the variance exceed the family's, if the response could show that it does.
-    pub fn allow_for_noisy_covariates(&mut self) {
+    pub fn allow_for_overdispersion(&mut self) {
         if self.nuisance == Nuisance::None && self.first_distinct_responses().len() > 2 {
             self.nuisance = Nuisance::RandomEffect;
         }

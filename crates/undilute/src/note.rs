@@ -139,6 +139,12 @@ pub enum Note {
         "the posterior reached its limit on the number of effects, so the truth may not be sparse"
     )]
     NotSparse,
+    #[error(
+        "because of separation by {}, only the prior keeps the estimates finite; trust their signs \
+         more than their sizes",
+        list(.columns)
+    )]
+    SeparationInPosterior { columns: Vec<String> },
     #[error("there are no standard errors, because {why}")]
     NoStandardErrors { why: &'static str },
     #[error("there are no intervals, because {why}")]

@@ -3,7 +3,7 @@
 mod accuracy;
 mod awkward;
 mod brute_force;
-#[path = "../../examples/study/designs.rs"]
+#[path = "../../examples/accuracy/designs.rs"]
 mod designs;
 mod paths;
 mod prediction;

@@ -3,7 +3,7 @@
 //! `cargo run -p undilute-posterior --example blanks -- SEED REPLICATES M validated:Gaussian`
 
 #[allow(dead_code, reason = "that study has more designs than this one")]
-#[path = "../../../latent/examples/study/designs.rs"]
+#[path = "../../../latent/examples/accuracy/designs.rs"]
 mod designs;
 mod fit;
 mod studies;

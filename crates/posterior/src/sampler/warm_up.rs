@@ -151,11 +151,9 @@ fn search(problem: &mut Problem) -> Result<(Candidates, Expansion, Means, State)
     let mut expansion = null(problem, &mut workspace);
     let mut state = State::null(problem, candidates.fixed, expansion.noise);
     let mut is_wide = false;
+    problem.likelihood.allow_for_overdispersion();
     for round in 0..MOST_ROUNDS {
         problem.report(0, CHAINS * FIRST_DRAWS)?;
-        if candidates.residual.diagonal().column_vector().iter().any(|&variance| variance > 0.0) {
-            problem.likelihood.allow_for_noisy_covariates();
-        }
         let (problem, likelihood) = (&*problem, &problem.likelihood);
         state.noise = likelihood.estimate_noise(&expansion.eta, means.terms(), &mut workspace);
         expansion = Expansion::at(likelihood, expansion.eta, state.noise, &mut workspace);

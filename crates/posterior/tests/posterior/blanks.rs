@@ -1,7 +1,7 @@
 //! Covariates with blanks, against the maximum of the joint likelihood.
 
 #[allow(dead_code, reason = "that study has more designs than these tests")]
-#[path = "../../../latent/examples/study/designs.rs"]
+#[path = "../../../latent/examples/accuracy/designs.rs"]
 mod designs;
 #[path = "../../examples/blanks/fit.rs"]
 mod fit;

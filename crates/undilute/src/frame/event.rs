@@ -111,7 +111,7 @@ pub(super) fn encode(
         (None, _) => {
             let problem = format!(
                 "has {} values ({}), but a binomial response has two; name one with --event to set \
-                 it against the rest",
+                 it against the rest, or give --na for any that means missing",
                 labels.len(),
                 list(&labels)
             );

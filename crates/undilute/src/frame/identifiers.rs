@@ -80,9 +80,12 @@ fn numbers_rows(name: &str, values: &[f64], is_alone: bool) -> bool {
             return true;
         }
     }
-    let mut seen = foldhash::HashSet::default();
+    let different =
+        || values.iter().map(|value| value.to_bits()).collect::<foldhash::HashSet<_>>().len();
+    // A few subjects may have been entered twice.
     is_named_as_identifier(name)
-        && values.iter().all(|value| value.fract() == 0.0 && seen.insert(value.to_bits()))
+        && values.iter().all(|value| value.fract() == 0.0)
+        && 10 * different() >= 9 * values.len()
 }
 
 fn is_named_as_identifier(name: &str) -> bool {
@@ -90,7 +93,12 @@ fn is_named_as_identifier(name: &str) -> bool {
     name.starts_with("Unnamed: ")
         || name == "...1"
         || IDENTIFIERS.iter().any(|known| name.eq_ignore_ascii_case(known))
-        || name.contains(['d', 'D']) && words(name).iter().any(|word| word == "id")
+        || match &words(name)[..] {
+            [thing, number] if ["no", "nr", "num", "number"].contains(&&number[..]) => {
+                IDENTIFIERS.contains(&&thing[..]) || ["id", "case", "sample"].contains(&&thing[..])
+            }
+            words => words.iter().any(|word| word == "id"),
+        }
 }
 
 /// The words of a name such as `patientID` or `age_at_entry`, in lower case.

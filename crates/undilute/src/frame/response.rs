@@ -82,7 +82,8 @@ fn doubt_linear_regression(name: &str, values: &[f64]) -> Option<Note> {
         return Some(Note::ThreeValuedResponse { column });
     }
     // Counts come near zero and trail off upwards, which ages, scores and pressures do not.
-    let are_counts = 3.0 * low < mean && low < 10.0 && mean < low.midpoint(high);
+    // Sums of money do, but run to thousands.
+    let are_counts = 3.0 * low < mean && low < 10.0 && high < 1000.0 && mean < low.midpoint(high);
     are_counts.then_some(Note::CountResponse { column })
 }
 

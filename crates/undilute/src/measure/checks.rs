@@ -44,10 +44,10 @@ pub(super) fn doubts(blocks: &[Block], frame: &Frame) -> Vec<Note> {
     doubts.into_iter().flatten().collect()
 }
 
-/// Pearson's correlation of the gaps with another column; zero if either is constant.
-fn correlation(gaps: &[(usize, f64)], other: &[f64]) -> f64 {
-    let pairs = || gaps.iter().map(|&(row, gap)| (gap, other[row]));
-    let count = gaps.len() as f64;
+/// Pearson's correlation of some rows' values with another column; zero if either is constant.
+pub(super) fn correlation(some: &[(usize, f64)], other: &[f64]) -> f64 {
+    let pairs = || some.iter().map(|&(row, value)| (value, other[row]));
+    let count = some.len() as f64;
     let (mean_x, mean_y) =
         pairs().fold((0.0, 0.0), |sum, (x, y)| (sum.0 + x / count, sum.1 + y / count));
     let (xx, yy, xy) = (pairs().map(|(x, y)| (x - mean_x, y - mean_y)))

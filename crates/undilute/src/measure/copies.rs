@@ -5,8 +5,10 @@
 
 use optim::Sample;
 
+use super::checks::correlation;
 use super::{Noise, reliability};
 use crate::frame::Frame;
+use crate::terms::Observed;
 
 /// Past this many multiplications, about a second's worth, copies are not sought.
 const MOST_WORK: f64 = 2e9;
@@ -34,7 +36,15 @@ impl Noise {
                 suspects.extend(replicated.readings().map(of_reading));
             }
             for (values, least_unexplained) in suspects {
-                let found = exact.iter().zip(squared_correlations(sample, &exact, values));
+                let squares = match &frame.observed {
+                    Some(Observed { columns, .. }) => {
+                        let of =
+                            |&j: &usize| where_both_seen(&columns[j], &values, &columns[column]);
+                        exact.iter().map(of).collect()
+                    }
+                    None => squared_correlations(sample, &exact, values),
+                };
+                let found = exact.iter().zip(squares);
                 let repeating = found.filter(|(_, r2)| 1.0 - r2 < least_unexplained);
                 copies.extend(repeating.map(|(&copy, _)| (copy, column)));
             }
@@ -58,4 +68,13 @@ fn squared_correlations(sample: &Sample, columns: &[usize], mut values: Vec<f64>
         .zip(columns)
         .map(|(product, &j)| (product / scale(j)).powi(2) / variance)
         .collect()
+}
+
+/// The squared correlation of `exact` and `values`, where neither `exact` nor `noisy` is blank.
+fn where_both_seen(exact: &[f64], values: &[f64], noisy: &[f64]) -> f64 {
+    /// On fewer rows, a high correlation may be chance.
+    const FEWEST_ROWS: usize = 30;
+    let seen = (0..exact.len()).filter(|&row| !exact[row].is_nan() && !noisy[row].is_nan());
+    let pairs = Vec::from_iter(seen.map(|row| (row, exact[row])));
+    if pairs.len() < FEWEST_ROWS { 0.0 } else { correlation(&pairs, values).powi(2) }
 }

@@ -69,12 +69,20 @@ pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result
         selection => selection.map_err(|error| explain(context, error))?,
     };
 
-    let coefficients = selection.coefficients();
+    // An effect of either sign can be likely and still have a median of zero.
+    let estimate = |own: &posterior::Effect| match own.estimate.median {
+        0.0 => (own.column, own.if_included.median),
+        median => (own.column, median),
+    };
+    let terms = selection.effects.iter().map(estimate).collect();
+    let coefficients = Coefficients { terms, ..selection.coefficients() };
     let chosen = Vec::from_iter(coefficients.terms.iter().map(|term| term.0));
     let (noisy, run) = (context.noise.is_some(), selection.monte_carlo);
     let notes = [
         (!run.settled).then_some(Note::Unsettled { error: run.standard_error }),
         run.crowded.then_some(Note::NotSparse),
+        (Equations::new(context.sample, &chosen).separating_columns(loss))
+            .map(|columns| Note::SeparationInPosterior { columns: context.named(columns) }),
     ];
     let unseparated =
         if calibrated.is_none() { inseparable(context, &chosen)? } else { Vec::new() };
@@ -128,6 +136,7 @@ fn summarise(selection: &posterior::Selection) -> Posterior {
         columns: set.columns.clone(),
         probability: set.probability,
     };
+    let unchosen = selection.probabilities.iter().filter(|chance| **chance <= 0.5);
     Posterior {
         inclusion: probabilities.filter(|own| own.1 >= LEAST_REPORTED).collect(),
         intervals: selection.effects.iter().map(|own| (own.column, bounds(own.estimate))).collect(),
@@ -139,8 +148,8 @@ fn summarise(selection: &posterior::Selection) -> Posterior {
             .collect(),
         forced: selection.effects.iter().filter(|own| own.forced).map(|own| own.column).collect(),
         credible_sets: selection.sets.iter().map(set).collect(),
-        expected_false_picks: selection.expected_false_picks,
-        expected_missed: selection.probabilities.iter().filter(|chance| **chance <= 0.5).sum(),
+        expected_false_picks: selection.expected_false_picks.abs(),
+        expected_missed: unchosen.fold(0.0, |sum, chance| sum + chance),
         monte_carlo_error: selection.monte_carlo.standard_error,
     }
 }

@@ -100,7 +100,7 @@ fn a_biased_instrument_is_calibrated_by_an_internal_or_an_external_study() {
     for external in [false, true] {
         assert_valid(0.8, |seed| {
             let draw = Scenario { family: "binomial", ..STUDY }.draw(seed);
-            let is_validated = |row: usize| row % 5 == 0;
+            let is_validated = |row: usize| row.is_multiple_of(5);
             let answers =
                 map(draw.x.column(0), |row, x| 3.0 + 0.5 * x + 0.3 * draw.x.column(2)[row]);
             let x = blank_where(draw.x.column(0), |row| !is_validated(row));

@@ -108,6 +108,7 @@ fn identifiers_are_set_aside_unless_they_are_asked_for() {
         ("Unnamed: 0", run(0.0, 3.0).into(), false),
         ("patientID", run(9000.0, -7.0).into(), false),
         ("name", text(names.iter().map(String::as_str)), false),
+        ("patient_no", run(500.0, 13.0).into(), false),
         ("week", run(1.0, 1.0).into(), true),
         ("vintage", run(1971.0, 1.0).into(), true),
         ("lipid", run(100.0, 3.0).into(), true),

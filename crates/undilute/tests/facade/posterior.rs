@@ -74,3 +74,32 @@ fn screening_first_does_not_make_noise_look_real() {
     });
     assert!(picks <= 0.3, "{picks}");
 }
+
+#[test]
+fn overdispersed_counts_bring_in_no_noise_and_keep_their_level() {
+    let [false_picks, ratio] = average(4, |seed| {
+        // The second effect is left out, so it only adds to the counts' spread.
+        let draw = Scenario {
+            rows: 400,
+            columns: 20,
+            correlation: 0.0,
+            effects: &[0.5, 1.0],
+            family: "poisson",
+            ..SMALL
+        }
+        .draw(seed);
+        let fit = fit(
+            &draw.table(),
+            json!({ "family": "poisson", "tune": "posterior", "predictors": { "exclude": ["1"] } }),
+        );
+        let means = fit.model.predict(&draw.table(), undilute::NewRows::Exact).unwrap();
+        [
+            fit.coefficients.terms.len() as f64 - 1.0,
+            means.iter().flatten().sum::<f64>() / draw.y.iter().sum::<f64>(),
+        ]
+    });
+    assert!(
+        (0.0..=0.25).contains(&false_picks) && (ratio - 1.0).abs() < 0.1,
+        "{false_picks} {ratio}"
+    );
+}

@@ -77,7 +77,10 @@ fn a_copy_of_a_noisy_column_is_set_aside() {
     let mean = map(&first, |row, w| (10.0 * (w + second[row])).round() / 20.0);
     for penalty in ["lasso", "none"] {
         let expected = fit(&clean, by_suffix(penalty)).coefficient("w");
-        for (name, copy) in [("w_mean", &mean), ("w", &mean), ("baseline", &first)] {
+        let holed = map(&mean, |row, w| if row % 5 == 0 { f64::NAN } else { w });
+        for (name, copy) in
+            [("w_mean", &mean), ("holed", &holed), ("w", &mean), ("baseline", &first)]
+        {
             let fit = fit(&clean.clone().with(name, copy.clone()).unwrap(), by_suffix(penalty));
             assert_close(&[fit.coefficient("w")], &[expected], 1e-9);
             assert!(notes(&fit).contains(&format!("set aside '{name}'")));

@@ -47,7 +47,7 @@ pub fn sensitivity(guesses: &[f64], fits: &[undilute::Result<Fit>]) -> String {
                 bounds(fit).map(|[low, high]| interval(low, high))
             }));
         }
-        if first.posterior.is_some() {
+        if first.posterior.as_ref().is_some_and(|own| !own.forced.contains(&column)) {
             let chance =
                 |fit: &Summary| fit.posterior.as_ref()?.inclusion.get(place(fit)?).copied();
             rows.push(row("  probability", &|fit| {

@@ -1,6 +1,6 @@
 //! Prints the README's tables of accuracy.
 //!
-//! `cargo run -p undilute-latent --example study -- [blanks|families|validation|skew] [RUNS] [SEED]`
+//! `cargo run -p undilute-latent --example accuracy -- [blanks|families|validation|skew] [RUNS] [SEED]`
 
 mod designs;
 
