@@ -17,16 +17,17 @@ fn blank_where(values: &[f64], is_blank: impl Fn(usize) -> bool) -> Vec<f64> {
 
 /// Asserts that over many studies the coefficient of `x` is unbiased, and its intervals cover.
 #[track_caller]
-fn assert_valid(truth: f64, study: impl Fn(u64) -> Fit + Sync + Send) {
-    let [mean, covered] = average(100, |seed| {
+fn assert_valid(runs: u64, truth: f64, study: impl Fn(u64) -> Fit + Sync + Send) {
+    let [mean, covered] = average(runs, |seed| {
         let fit = study(seed);
         let margin =
             fit.margins().unwrap().get(fit.names.iter().position(|name| name == "x").unwrap());
         [fit.coefficient("x"), ((fit.coefficient("x") - truth).abs() < margin).into()]
     });
-    // The bound on coverage is three standard errors below 95%.
+    // Three standard errors below 95%.
+    let least = 0.95 - 3.0 * (0.95 * 0.05 / runs as f64).sqrt();
     assert!(
-        (mean / truth - 1.0).abs() < 0.04 && covered > 0.885,
+        (mean / truth - 1.0).abs() < 0.04 && covered > least,
         "mean {mean}, coverage {covered}"
     );
 }
@@ -42,7 +43,7 @@ fn with_blanks(family: &'static str, seed: u64) -> Table<'static> {
 #[test]
 fn blanks_that_depend_on_the_response_cause_no_bias() {
     for family in ["gaussian", "binomial", "poisson"] {
-        assert_valid(0.8, |seed| {
+        assert_valid(400, 0.8, |seed| {
             fit(&with_blanks(family, seed), json!({ "family": family, "penalty": "none" }))
         });
     }
@@ -98,7 +99,7 @@ fn a_text_predictor_may_be_blank() {
 #[test]
 fn a_biased_instrument_is_calibrated_by_an_internal_or_an_external_study() {
     for external in [false, true] {
-        assert_valid(0.8, |seed| {
+        assert_valid(100, 0.8, |seed| {
             let draw = Scenario { family: "binomial", ..STUDY }.draw(seed);
             let is_validated = |row: usize| row.is_multiple_of(5);
             let answers =
@@ -116,7 +117,7 @@ fn a_biased_instrument_is_calibrated_by_an_internal_or_an_external_study() {
 
 #[test]
 fn misclassification_is_undone() {
-    assert_valid(1.0, |seed| {
+    assert_valid(100, 1.0, |seed| {
         let draw = Scenario { effects: &[], ..STUDY }.draw(seed);
         let truth = map(draw.x.column(0), |_, z| f64::from(z > 0.5));
         // Φ(1) and Φ(1.5) are 0.8413 and 0.9332.
@@ -137,7 +138,7 @@ fn misclassification_is_undone() {
 #[test]
 fn each_rows_own_error_is_corrected_with_and_without_blanks() {
     for blanks in [false, true] {
-        assert_valid(0.8, |seed| {
+        assert_valid(100, 0.8, |seed| {
             let draw = Scenario { family: "binomial", ..STUDY }.draw(seed);
             let sd = blank_where(&map(&draw.y, |row, _| 0.2 + 0.2 * (row % 4) as f64), |row| {
                 blanks && row % 7 == 0
