@@ -20,16 +20,16 @@ pub fn finish(raw: RawTable, options: &ReadOptions) -> Result<Loaded, ReadError>
     check_totals(&columns, &lines)?;
 
     let first_named = columns.iter().position(|column| !column.name.is_empty()).unwrap_or(0);
-    let judge = Judge::new(options, &lines, notation, &doubts, first_named);
+    let typing = Typing::new(options, &lines, notation, &doubts, first_named);
     // Collected whole, so that the error reported is the leftmost at any thread count.
     let verdicts: Vec<_> =
-        columns.into_par_iter().enumerate().map(|(at, raw)| judge.column(at, raw)).collect();
+        columns.into_par_iter().enumerate().map(|(at, raw)| typing.column(at, raw)).collect();
 
     let (mut kept, mut unneeded) = (Vec::new(), HashSet::new());
     for verdict in verdicts {
         let Verdict { name, column, note } = verdict.map_err(|error| *error)?;
         notes.extend(note);
-        if judge.is_needed(&name) || unneeded.insert(name.clone()) {
+        if typing.is_needed(&name) || unneeded.insert(name.clone()) {
             kept.extend(column.map(|column| (name, column)));
         }
     }
@@ -79,7 +79,7 @@ struct Verdict {
     note: Option<String>,
 }
 
-struct Judge<'a> {
+struct Typing<'a> {
     options: &'a ReadOptions,
     /// The names in `options.needed`.
     listed: HashSet<&'a str>,
@@ -90,7 +90,7 @@ struct Judge<'a> {
     first_named: usize,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Typing<'a> {
     fn new(
         options: &'a ReadOptions,
         lines: &'a Lines,

@@ -46,8 +46,8 @@ pub(super) fn candidates(
         let Ok(start) = mixed.found_at(parameters) else { break };
         let point = mixed.maximise(start, TOLERANCE, STEP_LIMIT).point;
         let added = (layout.parameters - before.parameters) as f64;
-        let price = if candidates.is_empty() { 0.5 * shape.rows.ln() } else { 1.0 };
-        if value - point.value < price * added {
+        let penalty = if candidates.is_empty() { 0.5 * shape.rows.ln() } else { 1.0 };
+        if value - point.value < penalty * added {
             break;
         }
         (value, parameters) = (point.value, point.parameters);
