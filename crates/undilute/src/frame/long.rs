@@ -1,11 +1,11 @@
 //! Replicates in long form: several rows for each subject.
 
 use super::{check_all_codes, columns_of, variables_of};
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result};
 use crate::note::Note;
 use crate::spec::{Options, Predictors};
 use crate::table::{Coding, Column, Labels, Table, UsedRows};
-use crate::terms::Variable;
+use crate::terms::{Variable, check_reading_count};
 
 /// The table with a row for each subject, and options that name its groups of readings: the
 /// numeric predictors that vary within a subject.
@@ -24,12 +24,7 @@ pub(crate) fn one_row_for_each_subject(
     let mut rows_of = vec![Vec::new(); subjects.len()];
     of_row.iter().enumerate().for_each(|(row, &subject)| rows_of[subject].push(row));
     let most = rows_of.iter().map(Vec::len).max().unwrap_or(0);
-    require(
-        "the most rows of one subject",
-        "between 2 and 64",
-        most as f64,
-        (2..=64).contains(&most),
-    )?;
+    check_reading_count("the most rows of one subject", most)?;
 
     let mut used = columns_of(&variables, variables.list.iter().chain(&auxiliary).copied());
     notes.extend(check_all_codes(table, [&used[..], &variables.reserved[..1]].concat(), &all)?);

@@ -24,16 +24,18 @@ impl Noise {
         let varying = (0..frame.predictors).filter(|&j| sample.moments(j).sd > 0.0);
         let (noisy, exact): (Vec<usize>, Vec<usize>) = varying.partition(|&j| share(j) > 0.0);
         let work = noisy.len() as f64 * exact.len() as f64 * frame.rows.len() as f64;
+        if work == 0.0 || work > MOST_WORK {
+            return Vec::new();
+        }
         let mut copies = Vec::new();
-        for &column in noisy.iter().filter(|_| 0.0 < work && work <= MOST_WORK) {
-            let rows = frame.rows.len();
+        for &column in &noisy {
+            let (rows, left_by_copy) = (frame.rows.len(), share(column).min(1.0) * LEFT_BY_COPY);
             let values = Vec::from_iter((0..rows).map(|row| sample.design().get(row, column)));
-            let mut suspects = vec![(values, share(column).min(1.0) * LEFT_BY_COPY)];
+            let mut suspects = vec![(values, left_by_copy)];
             if let Some(replicated) = self.replicated(column) {
                 let spread = (2.0 / replicated.freedom + 2.0 / rows as f64).sqrt();
                 suspects[0].1 *= ((-BEYOND_CHANCE * spread).exp() / LEFT_BY_COPY).max(1.0);
-                let of_reading = |reading| (reading, share(column).min(1.0) * LEFT_BY_COPY);
-                suspects.extend(replicated.readings().map(of_reading));
+                suspects.extend(replicated.readings().map(|reading| (reading, left_by_copy)));
             }
             for (values, least_unexplained) in suspects {
                 let squares = match &frame.observed {

@@ -34,12 +34,6 @@ pub(crate) struct Selection {
     pub notes: Vec<Note>,
 }
 
-impl Selection {
-    fn along(Trace { points, stopped, notes }: Trace, chosen: Option<usize>) -> Self {
-        Self { path: points, chosen, stopped, notes, ..Self::default() }
-    }
-}
-
 type Estimator = fn(&Context, &dyn Likelihood) -> Result<Outcome>;
 
 fn declared(method: Method) -> (&'static Support, Estimator) {
@@ -100,5 +94,7 @@ fn conclude(recipe: &Recipe, trace: Trace, chosen: usize) -> Result<Outcome> {
     } else {
         likelihood.at_point(point)?
     };
-    Ok(Outcome { estimates, selection: Selection::along(trace, Some(chosen)) })
+    let Trace { points: path, stopped, notes } = trace;
+    let selection = Selection { path, chosen: Some(chosen), stopped, adaptive: None, notes };
+    Ok(Outcome { estimates, selection })
 }

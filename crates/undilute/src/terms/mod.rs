@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::table::{Column, Lookup, Spellings, Table};
 pub(crate) use features::{Features, Observed};
-pub(crate) use readings::mean_of_readings;
+pub(crate) use readings::{check_reading_count, mean_of_readings};
 pub(crate) use variables::{Predictor, Variable, Variables};
 
 /// A change of scale, made before anything else.

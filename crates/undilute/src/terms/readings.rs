@@ -10,6 +10,11 @@ use crate::table::{Lookup, Table, canonical};
 /// The most readings that one predictor may have.
 const MOST_READINGS: usize = 64;
 
+/// Refuses too few or too many readings of one predictor, counted as `what`.
+pub(crate) fn check_reading_count(what: &'static str, count: usize) -> Result<()> {
+    require(what, "between 2 and 64", count as f64, (2..=MOST_READINGS).contains(&count))
+}
+
 /// Repeated readings of one predictor.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Group {
@@ -40,10 +45,7 @@ pub(super) fn find_groups(
     lookup: &Lookup,
     error: &MeasurementError,
 ) -> Result<Vec<Group>> {
-    let check_count = |count: usize| {
-        let fits = (2..=MOST_READINGS).contains(&count);
-        require("the number of readings", "between 2 and 64", count as f64, fits)
-    };
+    let check_count = |count| check_reading_count("the number of readings", count);
     let mut groups = Vec::new();
     for (name, columns) in &error.replicates {
         check_count(columns.len())?;
