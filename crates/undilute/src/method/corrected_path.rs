@@ -78,12 +78,10 @@ impl NaiveLasso {
         // A criterion needs the small sets on the path, which one heavily penalised column's share
         // of the norm would skip.
         let mut factors = context.factors.clone();
-        for (j, factor) in factors.iter_mut().enumerate().filter(|own| is_optional(*own.1)) {
-            *factor /= if context.plan.tune.is_criterion() {
-                context.relative_factor(j).max(1.0)
-            } else {
-                1.0
-            };
+        if context.plan.tune.is_criterion() {
+            for (j, factor) in factors.iter_mut().enumerate().filter(|own| is_optional(*own.1)) {
+                *factor /= context.relative_factor(j).max(1.0);
+            }
         }
         let weights = context.penalty_weights(&whole, &factors)?;
         let (columns, beta) = sample.rescale(&best);
