@@ -15,6 +15,7 @@ mod objective;
 mod path;
 mod sample;
 mod separation;
+mod terms;
 
 pub use covariance::{CrossTerms, ErrorCovariance, RowScale};
 pub use design::{Column, Design, Moments};
@@ -28,3 +29,4 @@ pub use mixed::{
 pub use objective::{CrossProducts, Glm, Gram, Objective, Shape};
 pub use path::{Level, Path, PenaltyWeights, Point, Stop};
 pub use sample::{Coefficients, Rows, Sample};
+pub use terms::{ColumnGroup, Product};
