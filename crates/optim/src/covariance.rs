@@ -1,9 +1,14 @@
 //! The covariance of the measurement error, which may differ by row.
 
+mod shift;
+
+use std::sync::Arc;
+
 use faer::{Mat, Side};
 
 use crate::error::{check_length, check_values, not_negative};
-use crate::{InputError, kernels};
+use crate::{InputError, Product, kernels};
+pub(crate) use shift::Shift;
 
 /// Names a multiplier for each row, such as one over its number of readings.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -35,6 +40,10 @@ struct Entry {
     variance: f64,
     scale: RowScale,
     member: Option<Member>,
+    /// Its place among the products, if it is one. The fields above are then not used.
+    product: Option<usize>,
+    /// Whether some product is a multiple of it.
+    is_multiplied: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -47,7 +56,8 @@ struct Member {
 /// Σᵢ, the error covariance of row i, in the design's units.
 ///
 /// Each column has a variance, and columns in a block also have covariances. Either may be
-/// multiplied row by row. Nothing of size p × p is formed unless it is given.
+/// multiplied row by row. A [`Product`] has the error of the column that it multiplies, times its
+/// multiplier. Nothing of size p × p is formed unless it is given.
 ///
 /// ```
 /// use optim::ErrorCovariance;
@@ -61,6 +71,7 @@ pub struct ErrorCovariance {
     entries: Vec<Entry>,
     blocks: Vec<(CrossTerms, RowScale)>,
     row_scales: Vec<Vec<f64>>,
+    products: Arc<[Product]>,
 }
 
 impl ErrorCovariance {
@@ -73,7 +84,12 @@ impl ErrorCovariance {
     pub fn diagonal(variances: &[f64]) -> Result<Self, InputError> {
         check_values("an error variance", variances, not_negative)?;
         let entries = variances.iter().map(|&variance| Entry { variance, ..Entry::default() });
-        Ok(Self { entries: entries.collect(), blocks: Vec::new(), row_scales: vec![Vec::new()] })
+        Ok(Self {
+            entries: entries.collect(),
+            blocks: Vec::new(),
+            row_scales: vec![Vec::new()],
+            products: Arc::default(),
+        })
     }
 
     /// A full matrix for the `noisy` ones among `columns` columns.
@@ -136,14 +152,61 @@ impl ErrorCovariance {
         self.blocks.push((terms, scale));
     }
 
+    /// Says which columns are products. Any error that they had of their own is ignored.
+    ///
+    /// ```
+    /// use optim::{ErrorCovariance, Product};
+    ///
+    /// let mut error = ErrorCovariance::diagonal(&[0.5, 0.0])?;
+    /// error.set_products(vec![Product { column: 1, of: 0, times: vec![0.0, 1.0] }]);
+    /// // The slope is 1 in the first row and 3 in the second.
+    /// assert_eq!(error.row_variances(&[(0, 1.0), (1, 2.0)], 2), [0.5, 4.5]);
+    /// # Ok::<(), optim::InputError>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If a product names a column that there is not, or multiplies another product.
+    pub fn set_products(&mut self, products: Vec<Product>) {
+        for entry in &mut self.entries {
+            (entry.product, entry.is_multiplied) = (None, false);
+        }
+        for (place, product) in products.iter().enumerate() {
+            self.entries[product.column].product = Some(place);
+            self.entries[product.of].is_multiplied = true;
+        }
+        let is_nested = |product: &Product| self.entries[product.of].product.is_some();
+        assert!(!products.iter().any(is_nested), "a product multiplies another product");
+        self.products = products.into();
+    }
+
+    /// The columns that are products.
+    pub fn products(&self) -> &[Product] {
+        &self.products
+    }
+
+    /// What a column is the product of, if it is one.
+    pub fn product(&self, column: usize) -> Option<&Product> {
+        Some(&self.products[self.entries.get(column)?.product?])
+    }
+
     /// A column's error variance, averaged over rows whose weights sum to one.
     pub fn mean_variance(&self, column: usize, weights: &[f64]) -> f64 {
+        if self.product(column).is_some() {
+            return kernels::dot(&self.row_variances(&[(column, 1.0)], weights.len()), weights);
+        }
         let Entry { variance, scale, .. } = self.entries[column];
         variance * if scale == RowScale::ONE { 1.0 } else { self.total(scale, weights) }
     }
 
-    /// Whether a column's error is correlated with another's.
+    /// Whether a column's error is correlated with another's, in a block or through a product.
     pub fn is_correlated(&self, column: usize) -> bool {
+        let column = self.product(column).map_or(column, |product| product.of);
+        let is_shared = |entry: &Entry| entry.is_multiplied && entry.variance > 0.0;
+        self.is_in_block(column) || self.entries.get(column).is_some_and(is_shared)
+    }
+
+    /// Whether a column has covariances of its own, whatever products there are.
+    pub fn is_in_block(&self, column: usize) -> bool {
         self.entries.get(column).is_some_and(|entry| entry.member.is_some())
     }
 
@@ -162,21 +225,15 @@ impl ErrorCovariance {
 
     pub(crate) fn check_shape(&self, rows: usize, columns: usize) -> Result<(), InputError> {
         check_length("the error covariance", self.entries.len(), columns)?;
+        let mut multipliers = self.products.iter().map(|product| product.times.len());
+        multipliers.try_for_each(|found| check_length("a product's multiplier", found, rows))?;
         let mut scales = self.row_scales[1..].iter();
         scales.try_for_each(|scale| check_length("a row scale", scale.len(), rows))
     }
 
     /// Prepares `Σᵢβ`. Columns past the last, such as the intercept, have no error.
     pub(crate) fn times(&self, beta: &[(usize, f64)]) -> Shift<'_> {
-        let mut sums: Vec<Vec<f64>> = vec![Vec::new(); self.blocks.len()];
-        for &(column, value) in beta.iter().filter(|_| !self.blocks.is_empty()) {
-            if let Some(member) = self.entries.get(column).and_then(|entry| entry.member) {
-                let vector = &self.blocks[member.block].0.vectors()[member.position];
-                sums[member.block].resize(vector.len(), 0.0);
-                kernels::add_scaled(&mut sums[member.block], value, vector);
-            }
-        }
-        Shift { error: self, sums }
+        Shift::new(self, beta)
     }
 
     /// The sum of `values`, each times its row's multiplier.
@@ -192,68 +249,6 @@ impl ErrorCovariance {
             _ if value == 0.0 => {}
             RowScale::ONE => out.iter_mut().for_each(|out| *out += value),
             RowScale(index) => kernels::add_scaled(out, value, &self.row_scales[index]),
-        }
-    }
-}
-
-/// `Σᵢβ` for one β, ready to be read at any column.
-#[derive(Debug)]
-pub(crate) struct Shift<'a> {
-    error: &'a ErrorCovariance,
-    /// For each block, its vectors combined by β; empty if β is zero there.
-    sums: Vec<Vec<f64>>,
-}
-
-impl Shift<'_> {
-    /// The element at `column`, where β is `beta`, as two values that each go with a row scale.
-    fn parts(&self, column: usize, beta: f64) -> [(RowScale, f64); 2] {
-        let entry = self.error.entries.get(column).copied().unwrap_or_default();
-        let cross = match entry.member {
-            Some(Member { block, position, diagonal }) if !self.sums[block].is_empty() => {
-                let (terms, scale) = &self.error.blocks[block];
-                let whole = match terms {
-                    CrossTerms::Dense(_) => self.sums[block][position],
-                    CrossTerms::LowRank(f) => kernels::dot(&f[position], &self.sums[block]),
-                };
-                (*scale, whole - diagonal * beta)
-            }
-            _ => (RowScale::ONE, 0.0),
-        };
-        [(entry.scale, entry.variance * beta), cross]
-    }
-
-    /// Sets `q` to `βᵀΣᵢβ`.
-    pub(crate) fn row_variances(&self, beta: &[(usize, f64)], q: &mut [f64]) {
-        let mut totals = vec![0.0; self.error.row_scales.len()];
-        for &(column, value) in beta {
-            for (scale, part) in self.parts(column, value) {
-                totals[scale.0] += value * part;
-            }
-        }
-        q.fill(0.0);
-        for (scale, total) in totals.into_iter().enumerate() {
-            self.error.add_multiple(q, RowScale(scale), total);
-        }
-    }
-
-    /// `factor` times the element at `column`, in each of `rows` rows.
-    pub(crate) fn by_row(&self, column: usize, beta: f64, factor: f64, rows: usize) -> Vec<f64> {
-        let mut out = vec![0.0; rows];
-        for (scale, part) in self.parts(column, beta) {
-            self.error.add_multiple(&mut out, scale, factor * part);
-        }
-        out
-    }
-
-    /// A function from a column and its β to that element of `Σᵢ hᵢ·Σᵢβ`.
-    pub(crate) fn weighted(&self, h: &[f64]) -> impl FnMut(usize, f64) -> f64 {
-        let mut totals = vec![None; self.error.row_scales.len()];
-        move |column, beta| {
-            let parts = self.parts(column, beta).into_iter().filter(|part| part.1 != 0.0);
-            let weigh = |(scale, part): (RowScale, f64)| {
-                part * *totals[scale.0].get_or_insert_with(|| self.error.total(scale, h))
-            };
-            parts.map(weigh).sum()
         }
     }
 }
