@@ -3,7 +3,9 @@
 use std::f64::consts::TAU;
 
 use glm_loss::{Evaluation, Loss, Terms};
+use optim::Rows;
 
+use crate::Result;
 use crate::algebra::dot;
 use crate::model::Outcome;
 
@@ -13,26 +15,36 @@ use crate::model::Outcome;
 /// depends only on a residual on the scale of η, as the Gaussian and Gamma losses do. Otherwise it
 /// agrees with the saddlepoint approximation as φ falls.
 #[derive(Clone, Copy)]
-pub(crate) struct Density<'a> {
+pub struct Density<'a> {
+    /// The negative log-likelihood, times the dispersion.
     pub loss: &'a dyn Loss,
     typical: f64,
-    /// Where the loss of the typical response is least, and its curvature there.
+    /// Where the loss of the typical response is least.
     mode: f64,
+    /// The loss's curvature there, or one if it has no dispersion.
     pub curvature: f64,
-    /// The intercept and the dispersion of the model with no predictors.
+    /// The intercept of the model with no predictors.
     pub null_intercept: f64,
+    /// That model's dispersion.
     pub null_dispersion: f64,
 }
 
-/// `ln c(φ)`, and the mean of `loss − least` under that dispersion.
+/// What a dispersion φ makes of a [`Density`].
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Normaliser {
+pub struct Normaliser {
+    /// `ln c(φ)`.
     pub ln_mass: f64,
+    /// The mean of `loss − least`.
     pub excess: f64,
 }
 
 impl<'a> Density<'a> {
-    pub fn new(loss: &'a dyn Loss, outcome: &Outcome) -> Self {
+    /// The density for these rows, which it checks.
+    pub fn of(loss: &'a dyn Loss, rows: Rows) -> Result<Self> {
+        Ok(Self::new(loss, &Outcome::new(rows, rows.response.len(), loss)?))
+    }
+
+    pub(crate) fn new(loss: &'a dyn Loss, outcome: &Outcome) -> Self {
         let total: f64 = outcome.answer_weights.iter().sum();
         let mut terms = Evaluation::default();
         let null_intercept = minimise(|intercept| {
@@ -63,6 +75,7 @@ impl<'a> Density<'a> {
         this
     }
 
+    /// Zeros, if the loss has no dispersion.
     pub fn normaliser(&self, dispersion: f64) -> Normaliser {
         /// The trapezoid rule's step and reach in t, where η is sinh t widths from the mode.
         const STEP: f64 = 1.0 / 16.0;

@@ -12,8 +12,10 @@ mod quadrature;
 
 pub use calibrate::{Calibrated, Integrated, calibrate};
 pub use covariates::{Column, Covariates};
+pub use dispersion::{Density, Normaliser};
 pub use error::{Error, Result};
 pub use joint::{Component, Fit, Regression, fit};
 pub use model::Model;
 pub use optim::{Coefficients, ErrorCovariance, Rows};
 pub use predictor::Predictor;
+pub use quadrature::{Integrals, Quadrature, RULES, Rule};

@@ -35,8 +35,9 @@ pub(crate) struct Component {
 }
 
 impl Predictor {
-    /// Keeps the leading principal components of the correlations, as in probabilistic PCA.
-    pub(crate) fn from_moments(means: &[f64], covariance: impl Fn(usize, usize) -> f64) -> Self {
+    /// From the predictors' means and covariances. It keeps the leading principal components of
+    /// their correlations, as in probabilistic PCA.
+    pub fn from_moments(means: &[f64], covariance: impl Fn(usize, usize) -> f64) -> Self {
         let size = means.len();
         let sd = Vec::from_iter((0..size).map(|j| covariance(j, j).max(0.0).sqrt()));
         let correlation = Mat::from_fn(size, size, |i, k| match sd[i] * sd[k] {

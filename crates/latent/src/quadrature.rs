@@ -14,10 +14,10 @@ const LEAST_VARIANCE: f64 = 1e-14;
 
 /// Nodes and weights for the mean of a function of a standard normal variable.
 #[derive(Debug)]
-pub(crate) struct Rule(pub Vec<(f64, f64)>);
+pub struct Rule(pub Vec<(f64, f64)>);
 
 /// Each is at least twice as fine as the one before.
-pub(crate) static RULES: LazyLock<[Rule; 5]> = LazyLock::new(|| {
+pub static RULES: LazyLock<[Rule; 5]> = LazyLock::new(|| {
     [Rule::new(7), Rule::new(15), Rule::new(31), Rule::new(63), Rule::trapezoid()]
 });
 
@@ -25,9 +25,11 @@ pub(crate) static RULES: LazyLock<[Rule; 5]> = LazyLock::new(|| {
 pub(crate) static FIXED_RULES: LazyLock<[Rule; 2]> = LazyLock::new(|| [3, 5].map(Rule::new));
 
 impl Rule {
+    /// The Gauss–Hermite rule with this many nodes.
+    ///
     /// The nodes are the eigenvalues of the Hermite polynomials' recurrence. The weights come from
     /// the polynomials, since eigenvectors would lose the tiny ones.
-    fn new(size: usize) -> Self {
+    pub fn new(size: usize) -> Self {
         let recurrence = Mat::from_fn(size, size, |i, k| f64::from(i == k + 1) * (i as f64).sqrt());
         let nodes = recurrence.self_adjoint_eigenvalues(Side::Lower).expect("it is tridiagonal");
         let weight = |z: f64| {
@@ -55,7 +57,7 @@ impl Rule {
 
 /// For each row, `L = ∫ exp(−loss(y, η)/dispersion)·N(η; mean, variance) dη`.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Integrals {
+pub struct Integrals {
     /// `−ln L`.
     pub value: Vec<f64>,
     /// `L′/L`, with derivatives in the mean.
@@ -68,9 +70,12 @@ pub(crate) struct Integrals {
 
 /// A loss as a likelihood, and the rule that integrates it.
 #[derive(Clone, Copy)]
-pub(crate) struct Quadrature<'a> {
+pub struct Quadrature<'a> {
+    /// The negative log-likelihood, times the dispersion.
     pub loss: &'a dyn Loss,
+    /// One, if the loss has none.
     pub dispersion: f64,
+    /// The nodes and weights.
     pub rule: &'a Rule,
     /// Whether the rule is centred on each integrand's mode. That is not needed if the loss hardly
     /// changes over the range of η, and without it the derivatives are exactly those of the value.
@@ -99,7 +104,7 @@ impl WithSimd for OverNodes<'_> {
 
 impl Integrals {
     /// Overwrites some rows.
-    pub fn set(&mut self, rows: &[usize], from: &Self) {
+    pub(crate) fn set(&mut self, rows: &[usize], from: &Self) {
         for (at, &row) in rows.iter().enumerate() {
             (self.value[row], self.first[row]) = (from.value[at], from.first[at]);
             (self.second[row], self.loss[row]) = (from.second[at], from.loss[at]);
@@ -120,6 +125,7 @@ impl Integrals {
 }
 
 impl Quadrature<'_> {
+    /// The integrals of rows with these responses, and these means and variances of η.
     pub fn integrate(&self, y: &[f64], mean: &[f64], variance: &[f64]) -> Integrals {
         let buffer = || Vec::with_capacity(y.len());
         let mut out =

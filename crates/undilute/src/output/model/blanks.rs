@@ -46,7 +46,7 @@ impl Model {
 }
 
 /// The linear predictor within `reach` of `centre` at which the loss has this mean, by bisection.
-fn link(loss: &dyn Loss, mean: f64, centre: f64, reach: f64) -> f64 {
+pub(super) fn link(loss: &dyn Loss, mean: f64, centre: f64, reach: f64) -> f64 {
     if loss.is_least_squares() {
         return centre;
     }
