@@ -15,11 +15,27 @@ pub trait JointLoss: Send + Sync {
     /// An upper bound on the Hessian at the current point, as the diagonal of a matrix.
     fn curvatures(&self) -> &[f64];
 
+    /// The rough size of the Hessian's trace. It should vanish as the fit becomes perfect.
+    fn total_curvature(&self) -> f64 {
+        self.curvatures().iter().sum()
+    }
+
     /// Sets `out` to the Hessian in η at the current point, times `vector`.
     fn hessian_times(&self, vector: &[f64], out: &mut [f64]);
 
     /// A copy with a point of its own, for another thread or to keep a Hessian.
     fn duplicate(&self) -> Box<dyn JointLoss + '_>;
+
+    /// Whether adding a constant to every η changes nothing, so that there is no intercept to fit.
+    fn ignores_intercept(&self) -> bool {
+        false
+    }
+
+    /// Whether the value falls for ever as η moves along some combination of `directions`. A loss
+    /// that has no minimum in such a case must say so here.
+    fn separates(&self, _directions: &[Vec<f64>]) -> bool {
+        false
+    }
 
     /// Re-estimates any parameters besides η, such as variances, at the current point.
     fn update_nuisance(&mut self) {}

@@ -9,5 +9,5 @@ mod score;
 pub use families::*;
 pub use joint::JointLoss;
 pub use loss::{Evaluation, Loss, Terms};
-pub use math::exp;
+pub use math::{exp, ln};
 pub use score::{ConditionalScore, LossGradient, Score, ScoreFactors};

@@ -55,6 +55,20 @@ pub fn exp(x: f64) -> f64 {
     polynomial(&INVERSE_FACTORIALS, rest) * power_of_two
 }
 
+/// The natural logarithm of a positive, normal number, to within 1e-15 times the greater of its
+/// size and 1. Any other argument gives a meaningless result.
+///
+/// ```
+/// assert!((glm_loss::ln(10.0) - std::f64::consts::LN_10).abs() < 1e-15);
+/// ```
+#[inline(always)]
+pub fn ln(x: f64) -> f64 {
+    const FRACTION: u64 = (1 << 52) - 1;
+    let exponent = f64::from_bits(ROUNDER.to_bits() | x.to_bits() >> 52) - (ROUNDER + 1023.0);
+    let mantissa = f64::from_bits(x.to_bits() & FRACTION | 1.0_f64.to_bits());
+    exponent * LN_2 + ln_1p_unit(mantissa - 1.0)
+}
+
 /// `ln(1 + x)` for `x` in [0, 1], by the series of artanh around 1 or 2, whichever is nearer.
 #[inline(always)]
 pub(crate) fn ln_1p_unit(x: f64) -> f64 {
@@ -74,6 +88,13 @@ mod tests {
             assert!((exp(x) / x.exp() - 1.0).abs() < 1e-15, "at {x}");
         }
         assert!(exp(1e9).is_finite() && exp(-1e9) > 0.0 && exp(f64::NAN).is_nan());
+    }
+
+    #[test]
+    fn ln_matches_the_standard_library() {
+        for x in (-70_000..=70_000).map(|step| (f64::from(step) * 0.010_1).exp()) {
+            assert!((ln(x) - x.ln()).abs() < 1e-15 * x.ln().abs().max(1.0), "at {x}");
+        }
     }
 
     #[test]

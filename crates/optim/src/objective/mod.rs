@@ -2,10 +2,12 @@
 
 mod glm;
 mod gram;
+mod joint;
 
 use crate::Stop;
 pub use glm::Glm;
 pub use gram::{CrossProducts, Gram};
+pub use joint::Joint;
 
 /// What a solver may assume about an objective.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

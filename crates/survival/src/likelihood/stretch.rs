@@ -1,0 +1,112 @@
+//! The factor that undoes the flattening of a fit to expected covariates.
+//!
+//! Given the baseline hazard H, a row's likelihood is the mean of `exp(δ·η − H·exp(η))` over the
+//! noise in its η. H alternates with each row's posterior mean of exp(η), and the factor is the
+//! root of the profile likelihood's derivative.
+
+use glm_loss::{JointLoss, exp};
+
+use super::PartialLikelihood;
+use crate::kernels::vectorised;
+
+/// The factor is kept within this multiple of one. Beyond it, the fit is steeper than covariates
+/// with so much noise allow.
+const LARGEST: f64 = 2.5;
+/// The trapezoid rule on a normal density, out to six standard deviations. Its error is near
+/// exp(−π²/(SPACING·σ)), which is 10⁻⁴ where the noise in η has a σ of 2.
+const NODES: usize = 24;
+const SPACING: f64 = 0.5;
+/// Far below any sampling error in the factor.
+const TOLERANCE: f64 = 1e-4;
+const MOST_STEPS: usize = 100;
+
+struct Profile<'a> {
+    likelihood: PartialLikelihood<'a>,
+    /// Each row's η at a factor of one.
+    eta: &'a [f64],
+    effect: &'a [f64],
+    noise: &'a [f64],
+    /// The logarithm of each row's posterior mean of exp(noise).
+    frailties: Vec<f64>,
+}
+
+impl Profile<'_> {
+    /// The derivative of the log-likelihood in the factor, with the baseline at its best.
+    fn derivative(&mut self, factor: f64) -> f64 {
+        let mut derivative = 0.0;
+        for _ in 0..MOST_STEPS {
+            let rows = self.eta.iter().zip(self.effect).zip(&self.frailties);
+            let eta = rows.map(|((eta, effect), frailty)| eta + (factor - 1.0) * effect + frailty);
+            self.likelihood.move_to(&Vec::from_iter(eta));
+            let change;
+            (derivative, change) = vectorised(
+                #[inline(always)]
+                || self.update_frailties(factor),
+            );
+            if change < 0.1 * TOLERANCE {
+                break;
+            }
+        }
+        derivative
+    }
+
+    /// Returns the derivative under the current baseline, and the mean change in the frailties.
+    #[inline(always)]
+    fn update_frailties(&mut self, factor: f64) -> (f64, f64) {
+        let nodes: [f64; NODES] =
+            std::array::from_fn(|k| SPACING * (k as f64 - 0.5 * (NODES - 1) as f64));
+        let (events, mut derivative, mut change) = (&self.likelihood.events, 0.0, 0.0);
+        for (row, &weight) in events.row_weights.iter().enumerate().filter(|row| *row.1 > 0.0) {
+            let (event, sd) = (events.event_weights[row] / weight, self.noise[row].max(0.0).sqrt());
+            let hazard = self.likelihood.expected[row] / weight * exp(-self.frailties[row]);
+            let (mut risks, mut densities) = ([0.0; NODES], [0.0; NODES]);
+            for k in 0..NODES {
+                let noise = factor * sd * nodes[k];
+                risks[k] = exp(noise);
+                densities[k] = exp(event * noise - hazard * risks[k] - 0.5 * nodes[k] * nodes[k]);
+            }
+            let (mut total, mut risk, mut slope) = (0.0, 0.0, 0.0);
+            for k in 0..NODES {
+                total += densities[k];
+                risk += densities[k] * risks[k];
+                slope +=
+                    densities[k] * (event - hazard * risks[k]) * (self.effect[row] + sd * nodes[k]);
+            }
+            let frailty = (risk / total).ln();
+            derivative += weight * slope / total;
+            change += weight * (frailty - self.frailties[row]).abs();
+            self.frailties[row] = frailty;
+        }
+        (derivative, change)
+    }
+}
+
+pub(super) fn maximise(likelihood: &PartialLikelihood, effect: &[f64], noise: &[f64]) -> f64 {
+    /// The ratio between the factors that are tried until two enclose the root.
+    const STRIDE: f64 = 1.2;
+    let (eta, frailties) = (&likelihood.eta, vec![0.0; effect.len()]);
+    let mut profile = Profile { likelihood: likelihood.clone(), eta, effect, noise, frailties };
+    let (mut factor, mut derivative) = (1.0, profile.derivative(1.0));
+    // The last point on the other side of the root.
+    let mut across: Option<(f64, f64)> = None;
+    for _ in 0..MOST_STEPS {
+        if !derivative.is_normal() {
+            break;
+        }
+        let next = match across {
+            Some((other, there)) => factor + (other - factor) * derivative / (derivative - there),
+            None => (factor * STRIDE.powf(derivative.signum())).clamp(1.0 / LARGEST, LARGEST),
+        };
+        if (next - factor).abs() < TOLERANCE {
+            return next;
+        }
+        let there = profile.derivative(next);
+        // The Illinois rule: an end that stays has its value halved.
+        across = match there * derivative < 0.0 {
+            true => Some((factor, derivative)),
+            false => across.map(|(other, there)| (other, 0.5 * there)),
+        };
+        (factor, derivative) = (next, there);
+    }
+    factor
+}
