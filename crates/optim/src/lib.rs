@@ -26,7 +26,7 @@ pub use lars::{Knots, Lars};
 pub use mixed::{
     Mixed, MixedError, MixedFit, MixedModel, MixedSummary, RandomEffects, VarianceMethod,
 };
-pub use objective::{CrossProducts, Glm, Gram, Objective, Shape};
+pub use objective::{CrossProducts, Glm, Gram, Joint, Objective, Shape};
 pub use path::{Level, Path, PenaltyWeights, Point, Stop};
 pub use sample::{Coefficients, Rows, Sample};
 pub use terms::{ColumnGroup, Product};
