@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use optim::{Coefficients, CrossProducts, ErrorCovariance, Gram, PenaltyWeights, Sample};
 
+use crate::design_effect::DesignEffect;
 use crate::error::{Result, at_least, require};
 use crate::frame::Frame;
 use crate::measure::{Noise, reliability};
@@ -28,6 +29,7 @@ pub(crate) struct Context<'a> {
     /// What became of columns that cannot be fitted as they were given.
     pub notes: Vec<Note>,
     pub tally: Tally,
+    design_effect: OnceLock<DesignEffect>,
 }
 
 /// The rows that remain when some folds, or none, are held out.
@@ -73,6 +75,7 @@ impl<'a> Context<'a> {
             factors,
             notes,
             tally: Tally::new(&options.monitor),
+            design_effect: OnceLock::new(),
         };
         let mean = finite_mean(&this.usable(&this.whole(), &this.factors));
         this.factors.iter_mut().for_each(|factor| *factor /= mean);
@@ -167,6 +170,28 @@ impl<'a> Context<'a> {
     /// A column's penalty factor over an ordinary column's, however many others are forced.
     pub fn relative_factor(&self, column: usize) -> f64 {
         self.factors[column] / self.ordinary_factor
+    }
+
+    fn design_effect(&self) -> &DesignEffect {
+        let columns = || self.columns(&self.whole());
+        self.design_effect.get_or_init(|| DesignEffect::new(self.frame, self.sample, columns))
+    }
+
+    /// The number of independent rows that would say as much as these do.
+    pub fn effective_rows(&self) -> f64 {
+        self.design_effect().rows
+    }
+
+    /// How much more evidence a column needs than an ordinary one: its relative factor, and more
+    /// if clustering weakens it more than the others.
+    pub fn evidence_factor(&self, column: usize) -> f64 {
+        self.relative_factor(column) * self.design_effect().excess.get(column).unwrap_or(&1.0)
+    }
+
+    /// The weight of one of the observations that each row stands for.
+    pub fn weights_of_one(&self) -> impl Iterator<Item = f64> {
+        let rows = self.sample.weights().iter().zip(0..);
+        rows.map(|(weight, row)| weight / self.frame.survey.frequency(row))
     }
 
     /// The number of penalised columns whose coefficients are not zero.

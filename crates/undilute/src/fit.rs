@@ -5,13 +5,14 @@ use std::sync::Arc;
 use optim::Design;
 
 use crate::context::Context;
+use crate::describe::{Description, describe, remark};
 use crate::error::{Error, Result};
-use crate::frame::{Frame, dominant_rows, one_row_for_each_subject};
+use crate::frame::{Frame, one_row_for_each_subject};
 use crate::likelihood::Estimates;
-use crate::measure::{Noise, reliability};
+use crate::measure::Noise;
 use crate::method::{self, Outcome, Selection};
-use crate::note::{Note, about};
-use crate::output::{Correction, Encoder, Fit, Model};
+use crate::note::Note;
+use crate::output::{Encoder, Fit, Model};
 use crate::spec::{self, Method, Options, Penalty, Plan, Sampling, Tune};
 use crate::table::Table;
 use crate::terms::Kind;
@@ -99,11 +100,15 @@ fn run(table: &Table, response: &str, options: &Options, mut notes: Vec<Note>) -
     let (frame, design) = Frame::read(table, response, options, method::models_blanks(options))?;
     let family = frame.response.family.clone();
     method::check_support(options, Some(&family))?;
-    let sampling = if frame.observed.is_some() { Sampling::Latent } else { options.sampling() };
+    let sampling = match options.sampling() {
+        Sampling::Grouped => Sampling::Grouped,
+        _ if frame.observed.is_some() => Sampling::Latent,
+        sampling => sampling,
+    };
     let plan = Plan::new(options, &family, sampling)?;
     // A model of the predictors brings a design of its own.
-    let has_path = !matches!(plan.method, Method::Unpenalised | Method::Posterior)
-        && sampling != Sampling::Latent;
+    let has_path =
+        !matches!(plan.method, Method::Unpenalised | Method::Posterior) && frame.observed.is_none();
     let from_products = has_path && suits_cross_products(&design, &plan);
     let scans_rows = has_path && (!from_products || options.error.is_stated());
     let design = if scans_rows { design.with_sketch() } else { design };
@@ -129,29 +134,10 @@ fn run(table: &Table, response: &str, options: &Options, mut notes: Vec<Note>) -
     let context = Context::new(&frame, noise, &plan, &sample, from_products)?;
     let mut outcome = method::estimate(&context)?;
     remark(&context, &mut outcome, &mut notes);
+    let description = describe(&context, &outcome.estimates)?;
     drop(context);
     let ranges = (0..frame.predictors).map(|column| design.range(column)).collect();
-    Ok(assemble(frame, &plan, ranges, outcome, notes))
-}
-
-/// Gathers the notes, in the order of the work.
-fn remark(
-    context: &Context,
-    Outcome { estimates, selection }: &mut Outcome,
-    notes: &mut Vec<Note>,
-) {
-    let options = context.plan.options;
-    notes.extend(context.frame.notes.iter().chain(&context.notes).cloned());
-    notes.extend(dominant_rows(context.frame, context.sample, notes));
-    notes.extend(selection.notes.drain(..).chain(estimates.notes.drain(..)));
-    let has_folds = options.folds.is_some() || options.fold_column.is_some();
-    notes.extend(
-        (has_folds && (selection.path.is_empty() || !options.uses_folds()))
-            .then_some(Note::FoldsUnused),
-    );
-    if context.noise.is_some() {
-        describe_error(context, estimates.correction.get_or_insert_default(), notes);
-    }
+    Ok(assemble(frame, &plan, ranges, outcome, description, notes))
 }
 
 /// `ranges` are those of the predictors' columns.
@@ -160,6 +146,7 @@ fn assemble(
     plan: &Plan,
     ranges: Vec<[f64; 2]>,
     outcome: Outcome,
+    Description { terms: described, sds, steps, survey, centres }: Description,
     notes: Vec<Note>,
 ) -> Fit {
     let Estimates {
@@ -167,6 +154,7 @@ fn assemble(
         mut correction,
         inference,
         random,
+        survival,
         mut posterior,
         mut for_noisy_rows,
         imputation,
@@ -184,7 +172,10 @@ fn assemble(
         .chain([&mut coefficients])
         .chain(others)
     {
-        each.intercept += shift;
+        each.intercept = if survival.is_some() { 0.0 } else { each.intercept + shift };
+    }
+    if let Some(posterior) = posterior.as_mut().filter(|_| survival.is_some()) {
+        posterior.intercept_interval = None;
     }
     posterior
         .iter_mut()
@@ -207,26 +198,34 @@ fn assemble(
         }
         column += term.width();
     }
-    let encoder = Arc::new(Encoder { terms, ranges });
+    let encoder = Arc::new(Encoder { terms, ranges, centres });
     let naive = correction.as_ref().and_then(|correction| correction.naive.as_ref());
     let both = [&coefficients, for_noisy_rows.as_ref().or(naive).unwrap_or(&coefficients)];
     let imputation = imputation.filter(|_| !blanks.is_empty());
-    let model = Model::new(&frame, options, &encoder, both, random.as_ref(), imputation);
+    let baseline = survival.as_ref().map(|part| part.baseline.clone());
+    let model = Model::new(&frame, options, &encoder, both, random.as_ref(), baseline, imputation);
     let (penalty, tune) = match (&path[..], &posterior) {
         ([], None) => (Penalty::None, Tune::None),
         ([], Some(_)) => (Penalty::None, plan.tune),
         _ => (options.penalty, plan.tune),
     };
     frame.features.names.truncate(frame.predictors);
+    let observations = options.is_aggregated().then(|| frame.observations());
+    let external_rows = frame.rows.len() - frame.answered.len();
+    frame.rows.indices.dedup();
     Fit {
         names: frame.features.names,
         coefficients,
-        rows_used: frame.answered.len(),
-        external_rows: frame.rows.len() - frame.answered.len(),
+        rows_used: frame.rows.len() - external_rows,
+        observations,
+        external_rows,
         dropped: frame.rows.dropped,
         blanks,
         auxiliary: auxiliary.into_iter().map(|term| term.name).collect(),
         transforms,
+        terms: described,
+        sds,
+        steps,
         classes: frame.response.classes,
         penalty,
         tune,
@@ -239,32 +238,12 @@ fn assemble(
         posterior,
         adaptive,
         random,
+        survival,
+        survey,
         notes,
         model,
         encoder,
     }
-}
-
-/// Adds what is known of the error itself, whichever method ran.
-fn describe_error(context: &Context, correction: &mut Correction, notes: &mut Vec<Note>) {
-    let Some(noise) = &context.noise else { return };
-    let columns = 0..context.frame.predictors;
-    let misclassified = &context.plan.options.error.misclassified;
-    correction.misclassified = misclassified.iter().map(|own| own.0.clone()).collect();
-    let shares = columns
-        .clone()
-        .map(|j| (j, reliability(context.frame, &noise.whole, context.sample, j).max(0.0)));
-    correction.reliability = shares.filter(|share| share.1 < 1.0).collect();
-    correction.correlated = noise.correlated(columns.len());
-    correction.correlated.iter_mut().for_each(|set| set.retain(|column| columns.contains(column)));
-    correction.repeated_rows =
-        columns.filter_map(|j| Some((j, noise.replicated(j)?.rows))).collect();
-
-    let lost = correction.reliability.iter().filter(|share| share.1 == 0.0).map(|share| share.0);
-    notes.extend(about(context.named(lost), |columns| Note::NoSignal { columns }));
-    let inseparable = context.named(correction.unseparated.iter().copied());
-    notes.extend(about(inseparable, |columns| Note::Inseparable { columns }));
-    notes.extend(noise.doubts(context.frame));
 }
 
 /// Cross-products cost n·p² once, against a few hundred passes over the rows for each path.

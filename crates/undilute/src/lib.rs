@@ -13,6 +13,7 @@ mod terms;
 
 mod frame;
 
+mod design_effect;
 mod measure;
 
 mod context;
@@ -28,11 +29,14 @@ mod stepwise;
 
 mod method;
 
+mod describe;
+
 mod deming;
 mod fit;
 mod screen;
 
 mod matrix;
+mod performance;
 
 pub use deming::{Deming, DemingErrors, deming};
 pub use error::{Error, Result};
@@ -43,15 +47,20 @@ pub use measure::Dilution;
 pub use method::adaptive_weights;
 pub use note::Note;
 pub use optim::Coefficients;
+pub use output::table::*;
 pub use output::{
-    Adaptive, AdaptiveCurve, Correction, CredibleSet, Estimate, Fit, Inference, Model, NewRows,
-    PathPoint, Posterior, RandomPart, Summary, summary,
+    Adaptive, AdaptiveCurve, Correction, CredibleSet, Estimate, FactorLevel, Fit, Inference,
+    JointTest, Model, NewRows, Outcome, PathPoint, Posterior, RandomPart, Summary, SurveyPart,
+    SurvivalPart, TermDescription, TermKind, summary,
 };
+pub use performance::*;
 pub use screen::{ScreenOptions, Screened, screen};
 pub use spec::{
     BinomialLoss, ByColumn, Family, Impute, Initial, MeasurementError, Missing, Monitor, Options,
-    Penalty, Predictors, Progress, Solver, Start, StatedCovariance, Statistic, Tune,
+    Penalty, Predictors, Progress, Solver, Start, StatedCovariance, Statistic, Steps, Ties, Tune,
 };
 pub use table::{Coding, Column, ColumnValue, Dropped, Labels, Table};
 pub use terms::Transform;
-pub use {faer, glm_loss, latent, mesim, optim, posterior, prox, screening};
+pub use {
+    faer, formula, glm_loss, glmm, latent, mesim, optim, posterior, prox, screening, survival,
+};

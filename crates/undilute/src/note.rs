@@ -15,6 +15,11 @@ pub enum Note {
     #[error("left out {} of zero weight", count(*.rows, "row"))]
     ZeroWeights { rows: usize },
     #[error(
+        "the weights in '{column}' are whole numbers, and were taken as sampling weights; if they \
+         count observations use --frequency, and if they count trials use --trials"
+    )]
+    WholeWeights { column: String },
+    #[error(
         "set aside {}, which only names or numbers the rows; list it in --predictors to fit it",
         list(.columns)
     )]
@@ -156,6 +161,14 @@ pub enum Note {
     Overdispersion { dispersion: f64 },
     #[error("the random effects are on the boundary: a variance is 0, or a correlation is ±1")]
     SingularRandomEffects,
+    #[error("the variance between subjects cannot be trusted, because {why}")]
+    DoubtfulVariance { why: String },
+    #[error(
+        "the hazards of {} are clearly not proportional, so each hazard ratio is an average over \
+         time; stratify by a factor, or split the follow-up",
+        list(.columns)
+    )]
+    NotProportional { columns: Vec<String> },
 
     #[error(
         "column '{column}' lies far outside the range that was fitted, {} to {}, in {}, such as \

@@ -14,7 +14,15 @@ use crate::spec::{Families, Feature, Penalty, Solver, Support};
 pub(crate) const LARS_SUPPORT: Support = Support {
     name: "the LARS solver",
     families: Families::Gaussian,
-    features: &[Feature::Lars, Feature::Weights, Feature::Lambda, Feature::Pivot, Feature::Tuning],
+    features: &[
+        Feature::Lars,
+        Feature::Weights,
+        Feature::Design,
+        Feature::Frequency,
+        Feature::Lambda,
+        Feature::Pivot,
+        Feature::Tuning,
+    ],
     instead: "use --solver descent",
 };
 

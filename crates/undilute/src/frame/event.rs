@@ -111,7 +111,8 @@ pub(super) fn encode(
         (None, _) => {
             let problem = format!(
                 "has {} values ({}), but a binomial response has two; name one with --event to set \
-                 it against the rest, or give --na for any that means missing",
+                 it against the rest, give --na for any that means missing, or give --trials if they \
+                 count successes",
                 labels.len(),
                 list(&labels)
             );
@@ -132,6 +133,50 @@ pub(super) fn encode(
     let values = Vec::from_iter(classes.iter().map(|&class| f64::from(class == chosen)));
     let events = classes.iter().filter(|&&class| class == chosen).count();
     Ok((Classes { event, events, others: labels, non_events: classes.len() - events }, values))
+}
+
+/// Codes each row as 1 if it ended in the event, which all may have, and 0 if it was censored.
+pub(super) fn encode_status(
+    column: &str,
+    (labels, classes): (Vec<String>, Vec<usize>),
+    named: Option<&str>,
+    notes: &mut Vec<Note>,
+) -> Result<(Classes, Vec<f64>)> {
+    let means_event = |label: &str| match (named, label.parse::<f64>()) {
+        (Some(event), _) => find(&[label.to_owned()], event).is_some(),
+        (None, Ok(number)) => number == 1.0,
+        (None, Err(_)) => by_meaning("", label) == Some(1),
+    };
+    let is_about_censoring = |word: &String| ["censor", "censored", "cnsr"].contains(&&word[..]);
+    match &labels[..] {
+        [only] if means_event(only) => {
+            let (event, events) = (only.clone(), classes.len());
+            Ok((Classes { event, events, others: Vec::new(), non_events: 0 }, vec![1.0; events]))
+        }
+        [only] => Err(Error::column(column, format!("has no events: every row is '{only}'"))),
+        [_, _, _, ..] if named.is_none() => {
+            let problem = format!(
+                "has {} values ({}), but an event column has two: the event, and censoring; name one \
+                 with --event to censor the rest, or give --na for any that means missing",
+                labels.len(),
+                list(&labels)
+            );
+            Err(Error::column(column, problem))
+        }
+        // Trials code CNSR as 1 for censoring, and many published data sets as 1 for the event.
+        [first, second]
+            if named.is_none()
+                && words(column).iter().any(is_about_censoring)
+                && !words(&format!("{first} {second}")).iter().any(is_about_censoring) =>
+        {
+            let problem = format!(
+                "may mark the censored rows or the events; say with --event which of {} is the event",
+                list(&labels)
+            );
+            Err(Error::column(column, problem))
+        }
+        _ => encode(column, (labels, classes), named, notes),
+    }
 }
 
 /// The position of a label, in any spelling, or of a number, however it is written.

@@ -8,25 +8,30 @@ use super::Response;
 use crate::error::{Error, Result, at_least};
 use crate::spec::Options;
 
-const DEFAULT_FOLDS: usize = 10;
+pub(super) const DEFAULT_FOLDS: usize = 10;
 
-/// The rows of each fold: as `given` by labels and each row's class, or else drawn if need be.
+/// The rows of each fold: as `given` for each row, or else drawn if need be.
 pub(super) fn make(
     response: &Response,
     subjects: Option<&[usize]>,
-    given: Option<(Vec<String>, Vec<usize>)>,
+    given: Option<Vec<usize>>,
     options: &Options,
 ) -> Result<Vec<Vec<usize>>> {
     let events = response.classes.as_ref().map(|_| &response.values[..]);
-    let folds = match options.fold_column.as_ref().zip(given) {
-        Some((name, (labels, folds))) => from_column(name, &folds, labels.len(), subjects)?,
-        None if options.uses_folds() => draw(response.values.len(), events, subjects, options)?,
+    let folds = match given {
+        Some(folds) => {
+            as_given(options.fold_column.as_deref().unwrap_or_default(), &folds, subjects)?
+        }
+        None if options.uses_folds() => {
+            draw_folds(response.values.len(), events, subjects, options.folds, options.seed)?
+        }
         None => Vec::new(),
     };
     let Some(classes) = response.classes.as_ref().filter(|_| options.uses_folds()) else {
         return Ok(folds);
     };
-    for (class, word) in [(1.0, "with"), (0.0, "without")] {
+    let needed = &[(1.0, "with"), (0.0, "without")][..if response.family.is_cox() { 1 } else { 2 }];
+    for &(class, word) in needed {
         let holds_class =
             |rows: &&Vec<usize>| rows.iter().any(|&row| response.values[row] == class);
         if folds.iter().filter(holds_class).count() < 2 {
@@ -41,18 +46,19 @@ pub(super) fn make(
 }
 
 /// The rows of each fold, drawn at random. Each class is spread evenly over the folds, and a
-/// subject's rows stay together.
-fn draw(
+/// subject's or a cluster's rows stay together.
+pub(crate) fn draw_folds(
     rows: usize,
     classes: Option<&[f64]>,
     subjects: Option<&[usize]>,
-    options: &Options,
+    count: Option<usize>,
+    seed: u64,
 ) -> Result<Vec<Vec<usize>>> {
     let units = subjects.map_or(rows, |all| all.iter().max().map_or(0, |last| last + 1));
-    let count = options.folds.unwrap_or(DEFAULT_FOLDS.min(units).max(2));
+    let count = count.unwrap_or(DEFAULT_FOLDS.min(units).max(2));
     at_least("this many folds", count, if subjects.is_some() { "groups" } else { "rows" }, units)?;
     let mut order = Vec::from_iter(0..units);
-    order.shuffle(&mut ChaCha8Rng::seed_from_u64(options.seed));
+    order.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
     if let (Some(classes), None) = (classes, subjects) {
         order.sort_by_key(|&row| classes[row] > 0.0);
     }
@@ -62,23 +68,21 @@ fn draw(
 }
 
 /// The rows of each fold, from a column that names them.
-fn from_column(
-    name: &str,
-    folds: &[usize],
-    count: usize,
-    subjects: Option<&[usize]>,
-) -> Result<Vec<Vec<usize>>> {
+fn as_given(name: &str, folds: &[usize], subjects: Option<&[usize]>) -> Result<Vec<Vec<usize>>> {
+    let count = folds.iter().max().map_or(0, |last| last + 1);
     at_least("cross-validation", 2, "folds", count)?;
     let mut homes = vec![None; folds.len()];
     for (&subject, fold) in subjects.unwrap_or_default().iter().zip(folds) {
         if homes[subject].get_or_insert(fold) != &fold {
             return Err(Error::column(
                 name,
-                "splits a group between folds, which would make cross-validation optimistic",
+                "splits a group or a cluster between folds, which would make cross-validation optimistic",
             ));
         }
     }
-    Ok(gather(folds.iter().copied(), count))
+    let mut folds = gather(folds.iter().copied(), count);
+    folds.retain(|rows| !rows.is_empty());
+    Ok(folds)
 }
 
 fn gather(folds: impl Iterator<Item = usize>, count: usize) -> Vec<Vec<usize>> {

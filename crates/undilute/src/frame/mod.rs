@@ -1,19 +1,23 @@
 //! From a named table to the numbers that a solver sees, with the checks on what columns mean.
 
+mod aggregated;
 mod codes;
 mod event;
 mod folds;
+mod groups;
 mod identifiers;
 mod long;
 mod outliers;
 mod response;
 mod rows;
 mod screened;
+mod survey;
+mod times;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use optim::{Design, Rows, Sample};
+use optim::{ColumnGroup, Design, Product, Rows, Sample};
 use rayon::prelude::*;
 
 use crate::error::{Error, Result, at_least};
@@ -21,15 +25,19 @@ use crate::note::Note;
 use crate::spec::{MeasurementError, Options, Predictors};
 use crate::table::{Table, UsedRows};
 use crate::terms::{Features, Observed, Predictor, Variable, Variables};
+use aggregated::Aggregated;
 pub(crate) use codes::check_codes;
 pub use event::Classes;
 pub(crate) use event::by_meaning;
+pub(crate) use folds::draw_folds;
 pub(crate) use identifiers::words;
 pub(crate) use long::one_row_for_each_subject;
 pub(crate) use outliers::dominant_rows;
 pub(crate) use response::{Response, distinct};
 pub(crate) use screened::Candidates;
 use screened::{Screener, Survivors};
+pub(crate) use survey::{Survey, Units};
+pub(crate) use times::Survival;
 
 /// A wide table could otherwise give thousands of notes of one kind.
 const MOST_NOTES_ON_CODES: usize = 5;
@@ -50,7 +58,10 @@ pub(crate) struct Frame<'a> {
     /// validation study, and hold a stand-in.
     pub answered: Vec<usize>,
     pub response: Response,
+    /// Sampling weights times frequencies.
     pub weights: Option<Vec<f64>>,
+    pub survey: Survey,
+    pub survival: Option<Survival>,
     pub offset: Option<Vec<f64>>,
     pub grouping: Option<Grouping>,
     /// The rows of each fold; empty if the fit has no use for them.
@@ -59,6 +70,10 @@ pub(crate) struct Frame<'a> {
     pub features: Features,
     /// How many of those columns are predictors.
     pub predictors: usize,
+    /// The columns that enter or leave together, by their first.
+    pub groups: Vec<ColumnGroup>,
+    /// The columns that are a noisy or partly blank one times an exact one.
+    pub products: Vec<Product>,
     /// Present if the predictors need a model of their own.
     pub observed: Option<Observed<'a>>,
     pub survivors: Option<Survivors>,
@@ -78,7 +93,9 @@ impl<'a> Frame<'a> {
         let column = |name: &Option<String>| variables.lookup.get(name.as_deref()?);
         let mut predictors = variables.read(&variables.list, &mut notes)?;
 
-        let weighted = rows::weighted(table, column(&options.weights), &mut notes)?;
+        let counting = [&options.weights, &options.frequency, &options.trials].map(column);
+        let weighted =
+            rows::weighted(table, &Vec::from_iter(counting.into_iter().flatten()), &mut notes)?;
         let forced: Vec<Variable> =
             options.forced().map(|name| variables.find(name)).collect::<Result<_>>()?;
         let screen =
@@ -86,25 +103,46 @@ impl<'a> Frame<'a> {
         let screener = options.screen.map(screen).transpose()?;
         let is_kept = |own: &&Predictor| screener.as_ref().is_none_or(|all| all.keeps(own.0));
         let needed = Vec::from_iter(predictors.iter().filter(|_| !models_blanks).filter(is_kept));
-        let (rows, with_response) = rows::choose(weighted, &variables, &needed, options)?;
+        let (mut rows, mut with_response) =
+            rows::choose(weighted, &variables, &needed, models_blanks, options)?;
         notes.extend(rows.dropped.note());
 
-        let numeric_roles =
-            [Some(variables.reserved[0]), column(&options.offset)].into_iter().flatten();
-        notes.extend(check_all_codes(table, numeric_roles.collect(), &with_response)?);
-        let mut response =
-            Response::new(table, variables.reserved[0], &with_response, options, &mut notes)?;
-        let not_negative = |weight| if weight >= 0.0 { Ok(()) } else { Err("zero or more") };
-        let weights =
-            column(&options.weights).map(|j| rows.numbers(table, j, not_negative)).transpose()?;
+        let (lookup, outcome) = (&variables.lookup, variables.reserved[0]);
+        let numeric_roles = [Some(outcome), column(&options.offset), column(&options.time)];
+        notes.extend(check_all_codes(
+            table,
+            numeric_roles.into_iter().flatten().collect(),
+            &with_response,
+        )?);
+        let aggregated = Aggregated::read(table, lookup, outcome, &rows, options)?;
+        if let Some(aggregated) = &aggregated {
+            (rows, with_response) = (aggregated.rows.clone(), aggregated.rows.clone());
+        }
+        let mut response = Response::new(
+            table,
+            outcome,
+            &with_response,
+            aggregated.as_ref(),
+            options,
+            &mut notes,
+        )?;
+        let (frequencies, dealt) = aggregated.map(|own| (own.frequencies, own.folds)).unzip();
+        let (survey, weights) =
+            Survey::read(table, lookup, &rows, frequencies, options, &mut notes)?;
+        let survival = Survival::read(table, lookup, &with_response, options, &mut notes)?;
         let offset = column(&options.offset).map(|j| with_response.numbers(table, j, |_| Ok(())));
         let mut classes =
             |name| column(name).map(|j| with_response.classes(table, j, &mut notes)).transpose();
         let (subjects, given_folds) = (classes(&options.group)?, classes(&options.fold_column)?);
-        let groups = subjects.as_ref().map(|subjects| &subjects.1[..]);
-        let mut folds = folds::make(&response, groups, given_folds, options)?;
 
         let answered = rows::positions(&with_response, &rows);
+        let clusters = survey.units.as_ref().filter(|_| options.cluster.is_some());
+        let clusters =
+            clusters.map(|own| Vec::from_iter(answered.iter().map(|&row| own.of_row[row])));
+        let kept_whole = subjects.as_ref().map(|subjects| &subjects.1[..]).or(clusters.as_deref());
+        let given_folds = given_folds.map(|classes| classes.1).or(dealt.flatten());
+        let mut folds = folds::make(&response, kept_whole, given_folds, options)?;
+        let survival = survival.map(|own| own.spread(&answered, rows.len()));
         folds.iter_mut().flatten().for_each(|row| *row = answered[*row]);
         response.values = rows::spread(response.values, &answered, rows.len());
         let offset = offset.transpose()?.map(|values| rows::spread(values, &answered, rows.len()));
@@ -139,22 +177,33 @@ impl<'a> Frame<'a> {
             response.centre(offset.as_deref(), weights.as_deref());
         }
         let predictors = features.variables.partition_point(|own| !auxiliary.contains(own));
+        let groups = groups::of_terms(&variables, &features, &options.column_groups, predictors)?;
         let frame = Self {
             variables,
             rows,
             answered,
             response,
             weights,
+            survey,
+            survival,
             offset,
             grouping,
             folds,
             features,
             predictors,
+            groups,
+            products: Vec::new(),
             observed,
             survivors,
             notes,
         };
         Ok((frame, design))
+    }
+
+    /// The number of observations that have a response.
+    pub fn observations(&self) -> f64 {
+        let frequencies = self.survey.frequencies.as_ref();
+        frequencies.map_or(self.answered.len() as f64, |all| all.iter().sum())
     }
 
     /// The share of rows in which a column of the design is not blank.
@@ -171,16 +220,16 @@ impl<'a> Frame<'a> {
         (0..self.rows.len()).map(value).filter(|value| !value.is_nan())
     }
 
-    /// All the rows used.
+    /// All the rows used. Cox regression has no intercept, but its columns are centred too.
     pub fn sample<'s>(&'s self, design: &'s Design, intercept: bool) -> Result<Sample<'s>> {
         let (weights, offset) = (self.weights.as_deref(), self.offset.as_deref());
         let rows = Rows { response: &self.response.values, weights, offset };
-        Ok(Sample::new(design, rows, intercept)?)
+        Ok(Sample::new(design, rows, intercept || self.survival.is_some())?)
     }
 
     /// The design's columns for a named predictor; none if screening or the options left it out.
     pub fn features_of(&self, name: &str) -> Result<Range<usize>> {
-        Ok(self.features.of(self.variables.find(name)?))
+        self.features.columns_named(&self.variables, name)
     }
 }
 
@@ -191,8 +240,20 @@ fn variables_of<'a>(
     options: &Options,
     notes: &mut Vec<Note>,
 ) -> Result<(Variables<'a>, Vec<Variable>)> {
-    let roles = [&options.weights, &options.offset, &options.group, &options.fold_column];
-    let roles = roles.into_iter().flatten().chain(options.error.sd.iter().map(|pair| &pair.1));
+    let roles = [
+        &options.weights,
+        &options.frequency,
+        &options.trials,
+        &options.offset,
+        &options.group,
+        &options.fold_column,
+        &options.time,
+        &options.entry,
+        &options.cluster,
+        &options.design_strata,
+    ];
+    let roles = roles.into_iter().flatten().chain(&options.strata);
+    let roles = roles.chain(options.error.sd.iter().map(|pair| &pair.1));
     let reserved = Vec::from_iter([response].into_iter().chain(roles.map(String::as_str)));
     let forced = Vec::from_iter(options.forced());
     let mut variables =
@@ -223,7 +284,7 @@ fn encode<'a>(
 ) -> Result<(Features, Design<'a>, Option<Observed<'a>>)> {
     let mut if_complete = Vec::new();
     if !options.needs_covariate_model() {
-        match Features::encode(variables, predictors, rows, &mut if_complete) {
+        match Features::encode(variables, predictors, rows, options, &mut if_complete) {
             Ok((features, design)) => {
                 notes.append(&mut if_complete);
                 return Ok((features, design, None));
@@ -233,7 +294,7 @@ fn encode<'a>(
         }
     }
     let (features, design, observed) =
-        Features::encode_with_blanks(variables, predictors, rows, notes)?;
+        Features::encode_with_blanks(variables, predictors, rows, options, notes)?;
     Ok((features, design, Some(observed)))
 }
 

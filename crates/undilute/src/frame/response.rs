@@ -1,5 +1,6 @@
 //! The response, and the family that it implies.
 
+use super::aggregated::Aggregated;
 use super::codes::range;
 use super::event::{self, Classes};
 use crate::error::{Error, Result};
@@ -11,11 +12,13 @@ use crate::table::{Column, Table, UsedRows};
 pub(crate) struct Response {
     pub name: String,
     pub family: Family,
-    /// Present for a binomial response.
+    /// Present for a binomial or survival response.
     pub classes: Option<Classes>,
     pub values: Vec<f64>,
     /// What was taken off a least-squares response, to keep a large mean from costing precision.
     pub shift: f64,
+    /// What the log-likelihood of successes out of trials has beyond that of each trial.
+    pub log_combinations: f64,
 }
 
 impl Response {
@@ -23,6 +26,7 @@ impl Response {
         table: &Table,
         column: usize,
         rows: &UsedRows,
+        aggregated: Option<&Aggregated>,
         options: &Options,
         notes: &mut Vec<Note>,
     ) -> Result<Self> {
@@ -32,11 +36,25 @@ impl Response {
             _ => Some(rows.numbers(table, column, |_| Ok(()))?),
         };
         let family = options.family_for(numbers.as_deref().is_none_or(|y| distinct(y) == 2));
-        if family.is_binomial() {
-            let labelled = rows.classes(table, column, notes)?;
-            let (classes, values) =
-                event::encode(&name, labelled, options.event.as_deref(), notes)?;
-            return Ok(Self { name, family, classes: Some(classes), values, shift: 0.0 });
+        if family.is_binomial() || family.is_cox() {
+            let event = options.event.as_deref();
+            let (mut classes, values) = match aggregated.and_then(|own| own.events.as_ref()) {
+                Some(events) => event::encode(&name, of_trials(events), Some("success"), notes)?,
+                None if family.is_cox() => {
+                    event::encode_status(&name, rows.classes(table, column, notes)?, event, notes)?
+                }
+                None => event::encode(&name, rows.classes(table, column, notes)?, event, notes)?,
+            };
+            aggregated.inspect(|own| own.recount(&mut classes, &values));
+            let log_combinations = aggregated.map_or(0.0, |own| own.log_combinations);
+            return Ok(Self {
+                name,
+                family,
+                classes: Some(classes),
+                values,
+                shift: 0.0,
+                log_combinations,
+            });
         } else if options.event.is_some() {
             return Err(Error::Needs { option: "event".to_owned(), needs: "the binomial family" });
         }
@@ -53,7 +71,7 @@ impl Response {
         if options.family.is_none() {
             notes.extend(doubt_linear_regression(&name, &values));
         }
-        Ok(Self { name, family, classes: None, values, shift: 0.0 })
+        Ok(Self { name, family, classes: None, values, shift: 0.0, log_combinations: 0.0 })
     }
 
     /// Takes off the weighted mean of the response less the offset, exactly if that is constant.
@@ -68,6 +86,14 @@ impl Response {
         self.shift = Some(origin + sum / total).filter(|mean| mean.is_finite()).unwrap_or(0.0);
         self.values.iter_mut().for_each(|y| *y -= self.shift);
     }
+}
+
+/// The outcomes of trials as classes, with the labels of those that occur.
+fn of_trials(events: &[f64]) -> (Vec<String>, Vec<usize>) {
+    let classes = Vec::from_iter(events.iter().map(|&event| usize::from(event != events[0])));
+    let labels = if events[0] == 1.0 { ["success", "failure"] } else { ["failure", "success"] };
+    let present = labels.into_iter().take(1 + usize::from(classes.contains(&1)));
+    (present.map(String::from).collect(), classes)
 }
 
 /// A note on a response of categories or counts, for which nobody chose a family.

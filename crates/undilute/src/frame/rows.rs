@@ -6,20 +6,23 @@ use crate::spec::{Missing, Options};
 use crate::table::{Table, UsedRows};
 use crate::terms::{Predictor, Variables};
 
-/// The rows whose weight is not zero. The others count for nothing, so they are not even read.
+/// The rows whose weight, frequency and trials are not zero. The others count for nothing, so they
+/// are not even read.
 pub(super) fn weighted(
     table: &Table,
-    weights: Option<usize>,
+    columns: &[usize],
     notes: &mut Vec<Note>,
 ) -> Result<UsedRows> {
-    let Some(column) = weights else { return Ok(UsedRows::all(table.rows())) };
-    let weights = table.numbers(column)?;
-    let rows = UsedRows::such_that(table.rows(), |row| weights[row] != 0.0);
+    let weights: Vec<_> = columns.iter().map(|&j| table.numbers(j)).collect::<Result<_>>()?;
+    let rows = UsedRows::such_that(table.rows(), |row| weights.iter().all(|own| own[row] != 0.0));
     match table.rows() - rows.len() {
-        _ if rows.len() == 0 => {
-            return Err(Error::column(&table.names()[column], "has a weight of zero in every row"));
-        }
         0 => {}
+        _ if rows.len() == 0 => {
+            return Err(Error::column(
+                &table.names()[columns[0]],
+                "has a weight of zero in every row",
+            ));
+        }
         rows => notes.push(Note::ZeroWeights { rows }),
     }
     Ok(rows)
@@ -31,6 +34,7 @@ pub(super) fn choose(
     rows: UsedRows,
     variables: &Variables,
     needed: &[&Predictor],
+    models_blanks: bool,
     options: &Options,
 ) -> Result<(UsedRows, UsedRows)> {
     let (table, drops_all) = (variables.table, options.missing == Some(Missing::Drop));
@@ -40,8 +44,7 @@ pub(super) fn choose(
         return Ok((rows.clone(), rows));
     }
     // The columns of standard errors come last, and are blank wherever their predictors are.
-    let roles =
-        variables.reserved.len() - if needed.is_empty() { options.error.sd.len() } else { 0 };
+    let roles = variables.reserved.len() - if models_blanks { options.error.sd.len() } else { 0 };
     let named = |&j: &usize| (table.names()[j].as_str(), &table.columns()[j]);
     let mut columns = Vec::from_iter(variables.reserved[..roles].iter().map(named));
     columns.extend(needed.iter().map(|(variable, column)| (variables.name(*variable), column)));
@@ -70,7 +73,7 @@ pub(super) fn positions(some: &UsedRows, all: &UsedRows) -> Vec<usize> {
 }
 
 /// `values` at their `positions` among so many rows, with the first standing in elsewhere.
-pub(super) fn spread(values: Vec<f64>, positions: &[usize], rows: usize) -> Vec<f64> {
+pub(super) fn spread<T: Copy>(values: Vec<T>, positions: &[usize], rows: usize) -> Vec<T> {
     if values.len() == rows {
         return values;
     }

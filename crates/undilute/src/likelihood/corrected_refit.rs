@@ -49,7 +49,7 @@ pub(super) fn settle(
 /// coefficients become well determined, and is raised only as far as it takes to give a root.
 fn with_ridge(context: &Context, error: &ErrorCovariance, naive: &NaiveFit) -> Option<Estimates> {
     let (sample, score, rows) =
-        (context.sample, context.plan.score(), context.sample.size() as f64);
+        (context.sample, context.plan.score(), context.frame.observations());
     let penalised =
         Vec::from_iter((0..naive.set.len()).filter(|&k| context.is_penalised(naive.set[k])));
     let mean = |value: &dyn Fn(usize) -> f64| {

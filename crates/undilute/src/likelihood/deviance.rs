@@ -1,7 +1,6 @@
 //! The deviance of independent rows, on the scale on which criteria compare it.
 
-use glm_loss::{Evaluation, LossGradient};
-use optim::Equations;
+use glm_loss::Evaluation;
 
 use crate::context::Context;
 
@@ -17,7 +16,7 @@ impl Deviance {
     pub fn new(context: &Context) -> Self {
         let (loss, unit) = (context.plan.family.likelihood(), context.unit());
         Self {
-            rows: effective_rows(context),
+            rows: context.effective_rows(),
             least_loss: context.mean(context.sample.response().iter().map(|&y| loss.least(y))),
             perfect: loss.has_dispersion().then_some(1e-14 * unit * unit),
         }
@@ -30,23 +29,6 @@ impl Deviance {
     pub fn of_mean_deviance(&self, deviance: f64) -> f64 {
         self.rows * self.perfect.map_or(deviance, |perfect| deviance.max(perfect).ln())
     }
-}
-
-/// The rows over the design effect of their weights: Rao and Scott's first-order correction, for
-/// a column that is unrelated to the rest. Sampling weights give about Kish's effective size, and
-/// inverse variances about the number of rows.
-fn effective_rows(context: &Context) -> f64 {
-    let (sample, rows) = (context.sample, context.frame.answered.len() as f64);
-    if context.frame.weights.is_none() {
-        return rows;
-    }
-    let (null, score) =
-        (Equations::new(sample, &[]), LossGradient(context.plan.family.likelihood()));
-    let Ok(root) = null.solve(&score, None, None) else { return rows };
-    let slopes = row_losses(context, root.eta()).slope;
-    let squares = || slopes.iter().map(|slope| slope * slope);
-    let weighted = squares().zip(sample.weights()).map(|(square, weight)| square * weight);
-    (context.mean(squares()) / context.mean(weighted)).min(rows)
 }
 
 /// Each row's negative log-likelihood, with its derivatives.

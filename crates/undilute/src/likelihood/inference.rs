@@ -15,24 +15,28 @@ use crate::spec::{Family, Information, Responses};
 
 /// The estimates at a root that has no measurement error.
 pub(super) fn of_exact(context: &Context, equations: &Equations, root: &Root) -> Estimates {
-    with_inference(context, equations, root, |freedom, notes| {
-        let sandwich = context.frame.weights.is_some() || context.plan.weighted_score;
-        let mut multiplier = multiplier(context, freedom);
-        let covariance = if sandwich {
-            root.sandwich(&root.contributions())
-        } else {
-            if let Some(dispersion) = overdispersion(context, root, freedom) {
-                multiplier = dispersion.sqrt() * interval_multiplier(Some(freedom));
-                notes.push(Note::Overdispersion { dispersion });
+    with_inference(context, equations, root, |residual_freedom, notes| {
+        let survey = &context.frame.survey;
+        let sandwich = !survey.is_model_based() || context.plan.weighted_score;
+        let dispersion = (!sandwich).then(|| overdispersion(context, root, residual_freedom));
+        let dispersion = dispersion.flatten();
+        notes.extend(dispersion.map(|dispersion| Note::Overdispersion { dispersion }));
+        let covariance = match (sandwich, &survey.units) {
+            (false, _) => model_based_covariance(context, equations, root, residual_freedom),
+            (true, Some(_)) => {
+                let bread = inverse_information(context, equations, root);
+                around(&bread, survey.covariance(&root.contributions()))
             }
-            model_based_covariance(context, equations, root, freedom)
+            (true, None) => {
+                around(root.inverse_jacobian(), survey.covariance(&root.contributions()))
+            }
         };
+        let freedom = dispersion.and(Some(residual_freedom)).or(freedom(context, residual_freedom));
+        let inference = in_units(context, equations, &covariance, freedom);
         Inference {
-            standard_errors: root.standard_errors(&covariance),
-            margins: Some(root.standard_errors(&(&covariance * Scale(multiplier * multiplier)))),
             sandwich,
             log_likelihood: log_likelihood(context, root).filter(|value| value.is_finite()),
-            dilution: None,
+            ..inference.widened(|_, error| dispersion.unwrap_or(1.0) * error * error)
         }
     })
 }
@@ -44,30 +48,33 @@ pub(super) fn of_corrected(
     equations: &Equations,
     root: &Root,
 ) -> Estimates {
-    with_inference(context, equations, root, |freedom, _| {
+    with_inference(context, equations, root, |residual_freedom, _| {
+        let freedom = freedom(context, residual_freedom);
+        let sandwich = |terms: &[Vec<f64>]| {
+            let filling = context.frame.survey.covariance(terms);
+            in_units(context, equations, &around(root.inverse_jacobian(), filling), freedom)
+        };
         let influence = noise.influence(root, equations.columns());
         let mut contributions = root.contributions();
         for (sum, part) in contributions.iter_mut().flatten().zip(influence.iter().flatten()) {
             *sum += part;
         }
-        let (covariance, multiplier) =
-            (root.sandwich(&contributions), multiplier(context, freedom));
-        let mut reach = &covariance * Scale(multiplier * multiplier);
+        let mut inference = sandwich(&contributions);
         // A variance from few replicates is skewed, so its part of an interval reaches further.
         let replicated = equations.columns().iter().filter_map(|&column| noise.replicated(column));
         let least_freedom = replicated.map(|own| own.freedom).reduce(f64::min);
-        if let Some(wider) = least_freedom.map(variance_multiplier).filter(|own| *own > multiplier)
-        {
-            reach += root.sandwich(&influence) * Scale(wider * wider - multiplier * multiplier);
+        let wider =
+            least_freedom.map(|own| variance_multiplier(own) / interval_multiplier(freedom));
+        if let Some(wider) = wider.filter(|wider| *wider > 1.0) {
+            let part = sandwich(&influence).standard_errors;
+            inference = inference.widened(|column, error| {
+                let part = column.map_or(part.intercept, |column| part.get(column));
+                error * error + (wider * wider - 1.0) * part * part
+            });
         }
         let is_linear = context.plan.score().is_linear();
-        Inference {
-            standard_errors: root.standard_errors(&covariance),
-            margins: Some(root.standard_errors(&reach)),
-            sandwich: true,
-            log_likelihood: None,
-            dilution: is_linear.then(|| Dilution::new(context.sample, equations, &noise.whole)),
-        }
+        let dilution = is_linear.then(|| Dilution::new(context.sample, equations, &noise.whole));
+        Inference { sandwich: true, dilution, ..inference }
     })
 }
 
@@ -79,17 +86,50 @@ fn with_inference(
     infer: impl FnOnce(f64, &mut Vec<Note>) -> Inference,
 ) -> Estimates {
     let mut estimates = Estimates::of(root.coefficients());
-    match context.sample.size() - equations.columns().len() {
-        0 => {
+    match context.frame.observations().round() - equations.columns().len() as f64 {
+        ..=0.0 => {
             estimates.notes.push(Note::NoStandardErrors { why: "no row is left to estimate them" })
         }
-        freedom => estimates.inference = Some(infer(freedom as f64, &mut estimates.notes)),
+        freedom => estimates.inference = Some(infer(freedom, &mut estimates.notes)),
     }
     estimates
 }
 
-fn multiplier(context: &Context, freedom: f64) -> f64 {
-    interval_multiplier(context.plan.family.likelihood().has_dispersion().then_some(freedom))
+/// The degrees of freedom of the variances, unless they are as good as known.
+fn freedom(context: &Context, residual: f64) -> Option<f64> {
+    let has_dispersion = context.plan.family.likelihood().has_dispersion();
+    context.frame.survey.freedom().or(has_dispersion.then_some(residual))
+}
+
+fn around(bread: &Mat<f64>, filling: Mat<f64>) -> Mat<f64> {
+    bread * filling * bread.transpose()
+}
+
+/// The inference from a covariance of standardised coefficients.
+fn in_units(
+    context: &Context,
+    equations: &Equations,
+    covariance: &Mat<f64>,
+    freedom: Option<f64>,
+) -> Inference {
+    let (sample, columns) = (context.sample, equations.columns());
+    let covariates = &columns[..columns.len() - usize::from(sample.has_intercept())];
+    let unscale = |standardised: Vec<f64>| {
+        let own = sample.unscale(columns, &standardised);
+        let intercept = sample.has_intercept().then_some(own.intercept);
+        Vec::from_iter(covariates.iter().map(|&column| own.get(column)).chain(intercept))
+    };
+    let half =
+        Vec::from_iter(covariance.col_iter().map(|own| unscale(own.iter().copied().collect())));
+    let whole = (0..columns.len()).map(|k| unscale(half.iter().map(|own| own[k]).collect()));
+    Inference::of_covariance(covariates, whole.collect(), freedom)
+}
+
+fn inverse_information(context: &Context, equations: &Equations, root: &Root) -> Mat<f64> {
+    match context.plan.family.traits().information {
+        Information::Observed => root.inverse_jacobian().clone(),
+        Information::Constant => equations.observed_covariance().partial_piv_lu().inverse(),
+    }
 }
 
 fn model_based_covariance(
@@ -98,19 +138,13 @@ fn model_based_covariance(
     root: &Root,
     freedom: f64,
 ) -> Mat<f64> {
-    let traits = context.plan.family.traits();
-    let by_row = if traits.loss.has_dispersion() {
+    let by_row = if context.plan.family.likelihood().has_dispersion() {
         context.mean(row_losses(context, root.eta()).slope.iter().map(|slope| slope * slope))
             / freedom
     } else {
-        1.0 / context.sample.size() as f64
+        1.0 / context.frame.observations()
     };
-    match traits.information {
-        Information::Observed => root.inverse_jacobian() * Scale(by_row),
-        Information::Constant => {
-            equations.observed_covariance().partial_piv_lu().inverse() * Scale(by_row)
-        }
-    }
+    inverse_information(context, equations, root) * Scale(by_row)
 }
 
 /// Pearson's dispersion of a Poisson fit, if Dean and Lawless's score test finds it above 1.
@@ -118,7 +152,7 @@ fn model_based_covariance(
 fn overdispersion(context: &Context, root: &Root, freedom: f64) -> Option<f64> {
     const FALSE_ALARMS: f64 = 0.01;
     matches!(context.plan.family, Family::Poisson).then_some(())?;
-    let rows = context.sample.size() as f64;
+    let rows = context.frame.observations();
     let sum = |term: fn(f64, f64) -> f64| {
         let pairs = context.sample.response().iter().zip(root.eta());
         rows * context.mean(pairs.map(|(&y, eta)| term(y, eta.exp().max(f64::MIN_POSITIVE))))
@@ -132,12 +166,18 @@ fn overdispersion(context: &Context, root: &Root, freedom: f64) -> Option<f64> {
 fn log_likelihood(context: &Context, root: &Root) -> Option<f64> {
     (!context.plan.weighted_score).then_some(())?;
     let (sample, traits) = (context.sample, context.plan.family.traits());
-    let (rows, loss) = (sample.size() as f64, mean_loss(context, root.eta()));
+    let (rows, loss) = (context.frame.observations(), mean_loss(context, root.eta()));
     let mean_of = |f: &dyn Fn(f64) -> f64| context.mean(sample.response().iter().map(|&y| f(y)));
+    let log_weights = context
+        .weights_of_one()
+        .zip(0..)
+        .map(|(weight, row)| context.frame.survey.frequency(row) * (weight * rows).ln());
     let responses = Responses {
         mean_of: &|f| mean_of(&f),
         mean_deviance: 2.0 * (loss - mean_of(&|y| traits.loss.least(y))),
-        mean_log_weight: sample.weights().iter().map(|w| (w * rows).ln()).sum::<f64>() / rows,
+        mean_log_weight: log_weights.sum::<f64>() / rows,
     };
-    Some(rows * (traits.log_likelihood)(loss, &responses)?)
+    Some(
+        rows * (traits.log_likelihood)(loss, &responses)? + context.frame.response.log_combinations,
+    )
 }

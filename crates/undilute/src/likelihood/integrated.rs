@@ -13,7 +13,6 @@ use super::{Estimates, Likelihood, SetDeviance, Solve};
 use crate::context::{Context, Training};
 use crate::error::{Error, Result};
 use crate::output::{Correction, Inference, PathPoint};
-use crate::quantiles::interval_multiplier;
 use crate::spec::{Families, Feature, Support};
 
 pub(super) const SUPPORT: Support = Support {
@@ -21,7 +20,10 @@ pub(super) const SUPPORT: Support = Support {
     families: Families::All,
     features: &[
         Feature::MeasurementError,
+        Feature::Survival,
         Feature::Weights,
+        Feature::Design,
+        Feature::Frequency,
         Feature::OtherPenalty,
         Feature::Lambda,
         Feature::Posterior,
@@ -212,17 +214,10 @@ impl Likelihood for Integrated<'_> {
     fn unpenalised(&self, columns: &[usize]) -> Result<Estimates> {
         let fit = self.fit(self.covariates, &self.model(columns))?;
         let freedom = self.context.frame.answered.len().saturating_sub(fit.coefficients.len());
-        let multiplier = interval_multiplier(fit.dispersion.map(|_| freedom as f64));
-        let errors = fit.standard_errors();
+        let freedom = fit.dispersion.map(|_| freedom as f64);
         let inference = Inference {
-            standard_errors: by_column(columns, &errors),
-            margins: Some(by_column(
-                columns,
-                &Vec::from_iter(errors.iter().map(|error| multiplier * error)),
-            )),
             sandwich: fit.robust,
-            log_likelihood: None,
-            dilution: None,
+            ..Inference::of_covariance(columns, fit.covariance.clone(), freedom)
         };
         let estimates = self.estimates(by_column(columns, &fit.coefficients), fit.predictor());
         Ok(Estimates { inference: Some(inference), ..estimates })

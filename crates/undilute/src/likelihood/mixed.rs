@@ -22,6 +22,17 @@ pub(super) const SUPPORT: Support = Support {
     instead: "leave one of them out, or fit one row for each subject",
 };
 
+pub(super) const SUPPORT_OF_BLANKS: Support = super::integrated::SUPPORT;
+
+/// Runs `work` with the likelihood of these subjects.
+pub(super) fn with<T>(
+    context: &Context,
+    grouping: &Grouping,
+    work: impl FnOnce(&dyn Likelihood) -> Result<T>,
+) -> Result<T> {
+    work(&Grouped::new(context, grouping)?)
+}
+
 /// How many columns are tried, one by one, as the cause of a perfect fit.
 const MOST_SUSPECTS: usize = 100;
 
@@ -85,22 +96,23 @@ impl Likelihood for Grouped<'_> {
         let fit = self.fit(columns, None)?;
         // With few groups, the intervals of maximum likelihood are too narrow.
         let margins = if self.context.plan.options.reml {
-            Ok(margins(&fit))
+            Ok((margins(&fit), fit.degrees_of_freedom.clone()))
         } else {
             self.model
                 .fit(columns, VarianceMethod::Reml, Some(&fit.nuisance))
-                .map(|fit| margins(&fit))
+                .map(|fit| (margins(&fit), fit.degrees_of_freedom))
         };
         let log_likelihood = Some(fit.summary.log_likelihood);
         let mut estimates = self.estimates(fit.coefficients, fit.summary);
         let note =
             |why: MixedError| estimates.notes.push(Note::NoIntervals { why: why.to_string() });
+        let (margins, freedom) = margins.map_err(note).ok().unzip();
         estimates.inference = Some(Inference {
             standard_errors: fit.standard_errors,
-            margins: margins.map_err(note).ok(),
-            sandwich: false,
+            margins,
+            freedom,
             log_likelihood,
-            dilution: None,
+            ..Inference::default()
         });
         Ok(estimates)
     }

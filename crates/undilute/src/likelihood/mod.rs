@@ -4,6 +4,7 @@
 mod corrected;
 mod corrected_refit;
 mod covariates;
+mod cox;
 mod deviance;
 mod held_out;
 mod independent;
@@ -11,17 +12,21 @@ mod inference;
 mod integrated;
 mod mixed;
 mod naive;
+mod wald;
 
 use std::sync::Arc;
 
+use glm_loss::JointLoss;
 use optim::{Coefficients, Equations, NoRoot, Objective, PenaltyWeights, Root, Sample};
 
 use crate::context::{Context, Training};
 use crate::error::{Error, Result};
 use crate::note::Note;
-use crate::output::{Correction, Inference, PathPoint, Posterior, RandomPart};
-use crate::spec::{Sampling, Support};
+use crate::output::{Correction, Inference, PathPoint, Posterior, RandomPart, SurvivalPart};
+use crate::spec::{Options, Sampling, Support};
+pub(crate) use cox::describe as describe_survival;
 pub(crate) use independent::Independent;
+pub(crate) use wald::add_tests;
 
 /// Receives the rows as the solver sees them, the smooth part of the problem, and the penalty's weights.
 pub(crate) type Solve<'s> =
@@ -66,6 +71,21 @@ pub(crate) trait Likelihood: Sync {
         Ok(None)
     }
 
+    /// The likelihood of the whole linear predictor on these rows, if it is no sum over them.
+    fn joint(&self, _training: &Training) -> Result<Option<Box<dyn JointLoss + '_>>> {
+        Ok(None)
+    }
+
+    /// What is known of the true predictors, if this likelihood has a model of them.
+    fn true_covariates(&self) -> Result<Option<Box<dyn posterior::Covariates + '_>>> {
+        Ok(None)
+    }
+
+    /// Adds the likelihood's own results, such as variances, to coefficients that were found elsewhere.
+    fn complete(&self, _estimates: &mut Estimates) -> Result<()> {
+        Ok(())
+    }
+
     /// The estimates of columns that were not chosen from the data, with standard errors.
     fn unpenalised(&self, columns: &[usize]) -> Result<Estimates>;
 
@@ -91,6 +111,7 @@ pub(crate) struct Estimates {
     pub correction: Option<Correction>,
     pub inference: Option<Inference>,
     pub random: Option<RandomPart>,
+    pub survival: Option<SurvivalPart>,
     pub posterior: Option<Posterior>,
     /// The coefficients for new rows as noisy as these, if there are better ones than the naive.
     pub for_noisy_rows: Option<Coefficients>,
@@ -106,6 +127,7 @@ impl Estimates {
             correction: None,
             inference: None,
             random: None,
+            survival: None,
             posterior: None,
             for_noisy_rows: None,
             imputation: None,
@@ -125,9 +147,8 @@ pub(crate) fn with<T>(
         Sampling::Noisy => {
             work(&corrected::Corrected::new(context, context.noise.as_ref().expect(absent)))
         }
-        Sampling::Grouped => {
-            work(&mixed::Grouped::new(context, frame.grouping.as_ref().expect(absent))?)
-        }
+        Sampling::Grouped => mixed::with(context, frame.grouping.as_ref().expect(absent), work),
+        Sampling::Survival => cox::with(context, frame.survival.as_ref().expect(absent), work),
         Sampling::Latent => {
             let readings =
                 covariates::Readings::new(context, frame.observed.as_ref().expect(absent))?;
@@ -142,8 +163,14 @@ pub(crate) fn support(sampling: Sampling) -> Option<&'static Support> {
         Sampling::Independent => None,
         Sampling::Noisy => Some(&corrected::SUPPORT),
         Sampling::Grouped => Some(&mixed::SUPPORT),
+        Sampling::Survival => Some(&cox::SUPPORT),
         Sampling::Latent => Some(&integrated::SUPPORT),
     }
+}
+
+/// What the likelihood that would model blanks declares.
+pub(crate) fn support_of_blanks(options: &Options) -> &'static Support {
+    if options.group.is_some() { &mixed::SUPPORT_OF_BLANKS } else { &integrated::SUPPORT }
 }
 
 /// The root of the equations with any error ignored, or else the reason that there is none.

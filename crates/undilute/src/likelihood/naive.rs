@@ -36,7 +36,7 @@ impl<'a> Refitter<'a> {
     /// nears separation, and a set with duplicates can still be compared.
     pub fn with_ridge(context: &'a Context) -> Self {
         let summed = if context.plan.family.is_binomial() { 2.0 } else { 1e-6 };
-        Self::new(context, summed / context.sample.size() as f64)
+        Self::new(context, summed / context.frame.observations())
     }
 
     pub fn fit(&mut self, set: &[usize]) -> Option<NaiveFit> {
@@ -54,9 +54,9 @@ impl<'a> Refitter<'a> {
         self.latest =
             equations.columns().iter().copied().zip(root.beta().iter().copied()).collect();
 
-        let (rows, size) = (row_losses(context, root.eta()), sample.size() as f64);
+        let (rows, size) = (row_losses(context, root.eta()), context.frame.observations());
         let scaled = |values: &mut dyn Iterator<Item = f64>| {
-            context.mean(values.zip(sample.weights()).map(|(v, w)| v * w * size))
+            context.mean(values.zip(context.weights_of_one()).map(|(v, w)| v * w * size))
         };
         // A binary response has no dispersion of its own, but unequal weights still inflate a score.
         let variance = match context.plan.family.is_binomial() {

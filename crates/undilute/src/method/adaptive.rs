@@ -20,7 +20,10 @@ pub(super) const SUPPORT: Support = Support {
     families: Families::All,
     features: &[
         Feature::Group,
+        Feature::Survival,
         Feature::Weights,
+        Feature::Design,
+        Feature::Frequency,
         Feature::WeightedScore,
         Feature::Lars,
         Feature::Lambda,

@@ -17,6 +17,8 @@ pub(super) const SUPPORT: Support = Support {
     features: &[
         Feature::MeasurementError,
         Feature::Weights,
+        Feature::Design,
+        Feature::Frequency,
         Feature::WeightedScore,
         Feature::OtherPenalty,
         Feature::Lambda,

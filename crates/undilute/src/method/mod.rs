@@ -51,7 +51,7 @@ pub(crate) fn check_support(options: &Options, family: Option<&Family>) -> Resul
     let (solver, method) =
         ((options.solver == Solver::Lars).then_some(&LARS_SUPPORT), options.method());
     let is_latent = options.needs_covariate_model() || options.missing == Some(Missing::Model);
-    let of_blanks = likelihood::support(Sampling::Latent).filter(|_| is_latent);
+    let of_blanks = is_latent.then(|| likelihood::support_of_blanks(options));
     // The posterior calibrates noisy columns itself, and needs no corrected loss.
     let sampling = match (options.sampling(), method) {
         (Sampling::Noisy, Method::Posterior) => Sampling::Independent,
@@ -63,8 +63,7 @@ pub(crate) fn check_support(options: &Options, family: Option<&Family>) -> Resul
 
 /// Whether blanks among the predictors are to be modelled, and can be.
 pub(crate) fn models_blanks(options: &Options) -> bool {
-    let can = |support: &Support| support.check(options, None).is_ok();
-    options.keeps_blanks() && likelihood::support(Sampling::Latent).is_some_and(can)
+    options.keeps_blanks() && likelihood::support_of_blanks(options).check(options, None).is_ok()
 }
 
 pub(crate) fn estimate(context: &Context) -> Result<Outcome> {
@@ -75,12 +74,16 @@ pub(crate) fn estimate(context: &Context) -> Result<Outcome> {
     } else {
         Method::Unpenalised
     };
-    likelihood::with(context, |likelihood| {
+    let mut outcome = likelihood::with(context, |likelihood| {
         declared(method).1(context, likelihood).or_else(|error| match error {
             Error::Stopped(_) | Error::NoConvergence => likelihood.diagnose().and(Err(error)),
             _ => Err(error),
         })
-    })
+    })?;
+    if context.frame.survival.is_some() {
+        likelihood::describe_survival(context, &mut outcome.estimates)?;
+    }
+    Ok(outcome)
 }
 
 /// Reports the chosen point of a path, or refits its set.

@@ -14,7 +14,10 @@ pub(super) const SUPPORT: Support = Support {
     features: &[
         Feature::MeasurementError,
         Feature::Group,
+        Feature::Survival,
         Feature::Weights,
+        Feature::Design,
+        Feature::Frequency,
         Feature::WeightedScore,
         Feature::Lars,
         Feature::OtherPenalty,

@@ -17,7 +17,15 @@ use crate::spec::{Families, Feature, Support};
 pub(super) const SUPPORT: Support = Support {
     name: "tuning by posterior",
     families: Families::All,
-    features: &[Feature::MeasurementError, Feature::Weights, Feature::Posterior],
+    features: &[
+        Feature::MeasurementError,
+        Feature::Group,
+        Feature::Survival,
+        Feature::Weights,
+        Feature::Design,
+        Feature::Frequency,
+        Feature::Posterior,
+    ],
     instead: "use --tune ebic",
 };
 

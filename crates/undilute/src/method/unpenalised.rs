@@ -3,7 +3,7 @@
 use super::{Outcome, Selection};
 use crate::context::Context;
 use crate::error::Result;
-use crate::likelihood::Likelihood;
+use crate::likelihood::{Likelihood, add_tests};
 use crate::note::Note;
 use crate::spec::{Families, Feature, Support};
 
@@ -13,7 +13,10 @@ pub(super) const SUPPORT: Support = Support {
     features: &[
         Feature::MeasurementError,
         Feature::Group,
+        Feature::Survival,
         Feature::Weights,
+        Feature::Design,
+        Feature::Frequency,
         Feature::WeightedScore,
     ],
     instead: "use --penalty lasso for a path",
@@ -29,6 +32,9 @@ pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result
         estimates
             .notes
             .push(Note::NoStandardErrors { why: "the columns were chosen on these rows" });
+    }
+    if let Some(inference) = &mut estimates.inference {
+        add_tests(context, &estimates.coefficients, inference);
     }
     Ok(Outcome { estimates, selection: Selection::default() })
 }

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use optim::{Coefficients, Level, MixedSummary, Point, Stop};
 
-use super::model::{Encoder, Model};
+use super::{Baseline, Encoder, Inference, Model, TermDescription};
 use crate::error::{Error, Result};
 use crate::frame::Classes;
-use crate::measure::Dilution;
 use crate::note::Note;
-use crate::spec::{Initial, Penalty, Tune};
+use crate::spec::{Initial, Penalty, Ties, Tune};
 use crate::table::Dropped;
 use crate::terms::Transform;
 
@@ -56,6 +55,8 @@ pub struct Correction {
     pub naive: Option<Coefficients>,
     /// For each noisy column, the share of its variance that is signal.
     pub reliability: Vec<(usize, f64)>,
+    /// For each column that is a mean of readings, that share in a single reading.
+    pub reading_reliability: Vec<(usize, f64)>,
     /// The sets of columns whose errors were taken to be correlated; all others were independent.
     pub correlated: Vec<Vec<usize>>,
     /// The ridge of the refit, against the summed score of standardised columns.
@@ -68,23 +69,6 @@ pub struct Correction {
     pub misclassified: Vec<String>,
     /// Columns that the error leaves with too little signal to tell apart.
     pub unseparated: Vec<usize>,
-}
-
-/// Standard errors and more, for a fit whose columns were not chosen from the data.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub struct Inference {
-    /// The standard error of each coefficient.
-    pub standard_errors: Coefficients,
-    /// How far each coefficient's 95% interval reaches to either side. It is absent, and a note
-    /// says why, if a mixed model's groups leave nothing to judge the fixed effects by.
-    pub margins: Option<Coefficients>,
-    /// Whether they are sandwich errors, as under measurement error or with weights.
-    pub sandwich: bool,
-    /// The log-likelihood, where there is one.
-    pub log_likelihood: Option<f64>,
-    /// How error attenuates least squares, for a Gaussian response with measurement error.
-    pub dilution: Option<Dilution>,
 }
 
 /// How sure a selection is. Columns are positions in [`Fit::names`].
@@ -147,7 +131,7 @@ pub struct Adaptive {
     pub cv_grid: Vec<AdaptiveCurve>,
 }
 
-/// The random part of a linear mixed model.
+/// The random part of a mixed model.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct RandomPart {
@@ -163,6 +147,35 @@ pub struct RandomPart {
     pub summary: MixedSummary,
 }
 
+/// What Cox regression adds to a fit.
+#[derive(Debug, Clone, serde::Serialize)]
+#[non_exhaustive]
+pub struct SurvivalPart {
+    /// The number of events.
+    pub events: usize,
+    /// Harrell's share of comparable pairs that the model ranks rightly, if there are any.
+    pub concordance: Option<f64>,
+    /// The logarithm of the partial likelihood at the coefficients, if the predictors are exact.
+    #[serde(skip)]
+    pub log_likelihood: Option<f64>,
+    /// How tied events were treated.
+    pub ties: Ties,
+    #[serde(skip)]
+    pub(crate) baseline: Baseline,
+}
+
+/// The design that standard errors and selection allowed for.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct SurveyPart {
+    /// The number of clusters, or of rows if each was drawn alone.
+    pub clusters: usize,
+    /// The number of strata.
+    pub design_strata: usize,
+    /// The number of independent rows that would say as much about a typical predictor.
+    pub effective_rows: f64,
+}
+
 /// A fitted model, with the path that it came from and how it was chosen.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -174,6 +187,8 @@ pub struct Fit {
     pub coefficients: Coefficients,
     /// The number of rows fitted.
     pub rows_used: usize,
+    /// The number of observations that they stand for, given frequencies or trials.
+    pub observations: Option<f64>,
     /// The rows left out for a missing value.
     pub dropped: Dropped,
     /// The rows that have no response, and informed only the model of the predictors.
@@ -184,7 +199,13 @@ pub struct Fit {
     pub auxiliary: Vec<String>,
     /// The transform of each predictor that has one.
     pub transforms: Vec<(usize, Transform)>,
-    /// Present for a binomial response.
+    /// The factors, and a formula's other terms that are more than a plain number.
+    pub terms: Vec<TermDescription>,
+    /// The standard deviation of the true values of each column.
+    pub sds: Vec<f64>,
+    /// The change that a ratio is for, where that is not one unit.
+    pub steps: Vec<(usize, f64)>,
+    /// Present for a binomial or survival response.
     pub classes: Option<Classes>,
     /// The penalty; `None` for the posterior too.
     pub penalty: Penalty,
@@ -208,6 +229,10 @@ pub struct Fit {
     pub adaptive: Option<Adaptive>,
     /// Present for a mixed model.
     pub random: Option<RandomPart>,
+    /// Present for Cox regression.
+    pub survival: Option<SurvivalPart>,
+    /// Present with clusters or design strata.
+    pub survey: Option<SurveyPart>,
     /// What a reader of the result should know.
     pub notes: Vec<Note>,
     /// The part that predicts, and can be saved.
@@ -249,6 +274,26 @@ impl Fit {
     /// A predictor's name with its transform, as in `log(dose)`.
     pub fn label(&self, column: usize) -> String {
         super::summary::label(&self.names, &self.transforms, column)
+    }
+
+    /// What R calls a column's coefficient, as in `sexmale`.
+    pub fn r_name(&self, column: usize) -> String {
+        let at = self.terms.partition_point(|term| term.columns.end <= column);
+        match self.terms.get(at).filter(|term| term.columns.contains(&column)) {
+            Some(term) => term.r_names[column - term.columns.start].clone(),
+            None => self.label(column),
+        }
+    }
+
+    /// The number of parameters behind the log-likelihood, any dispersion and variances included.
+    pub fn parameters(&self) -> usize {
+        let effects = self.random.as_ref().map_or(0, |random| random.slopes.len() + 1);
+        let columns =
+            self.inference.as_ref().map_or(&self.coefficients, |own| &own.standard_errors);
+        columns.terms.len()
+            + usize::from(columns.intercept != 0.0)
+            + usize::from(self.model.family().likelihood().has_dispersion())
+            + effects * (effects + 1) / 2
     }
 
     /// The coefficients at any λ that the path spans, interpolated between its points as glmnet

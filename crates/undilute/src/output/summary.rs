@@ -9,8 +9,8 @@ use optim::Coefficients;
 use serde::{Serialize, Serializer};
 
 use super::{
-    Adaptive, AdaptiveCurve, Correction, CredibleSet, Fit, Inference, PathPoint, Posterior,
-    RandomPart,
+    Adaptive, AdaptiveCurve, Correction, CredibleSet, Fit, Inference, JointTest, PathPoint,
+    Posterior, RandomPart, SurveyPart, SurvivalPart, TermDescription,
 };
 use crate::frame::Classes;
 use crate::note::Note;
@@ -74,6 +74,8 @@ pub struct Summary<'a> {
     pub rule: &'static str,
     pub refit: bool,
     pub rows_used: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observations: Option<f64>,
     pub rows_dropped: usize,
     pub external_rows: usize,
     #[serde(serialize_with = "as_map")]
@@ -83,6 +85,10 @@ pub struct Summary<'a> {
     #[serde(skip)]
     pub names: &'a [String],
     pub transforms: Named<'a, Transform>,
+    pub terms: &'a [TermDescription],
+    #[serde(skip)]
+    pub sds: &'a [f64],
+    pub steps: Named<'a, f64>,
     pub intercept: f64,
     pub coefficients: Named<'a, f64>,
     pub lambda: Option<f64>,
@@ -104,6 +110,10 @@ pub struct Summary<'a> {
     pub adaptive: Option<AdaptiveSummary<'a>>,
     #[serde(flatten)]
     pub random: Option<RandomSummary<'a>>,
+    #[serde(flatten)]
+    pub survival: Option<&'a SurvivalPart>,
+    #[serde(flatten)]
+    pub survey: Option<&'a SurveyPart>,
     /// The model's place on the path, unless it is not on it.
     pub chosen: Option<usize>,
     pub path: Vec<PointSummary<'a>>,
@@ -117,6 +127,7 @@ pub struct CorrectionSummary<'a> {
     pub naive_intercept: Option<f64>,
     pub naive_coefficients: Option<Named<'a, f64>>,
     pub reliability: Named<'a, f64>,
+    pub reading_reliability: Named<'a, f64>,
     pub repeated_rows: Named<'a, usize>,
     pub correlated_errors: Vec<Vec<&'a str>>,
     pub ridge: Option<f64>,
@@ -134,6 +145,11 @@ pub struct InferenceSummary<'a> {
     pub intercept_standard_error: f64,
     pub intervals: Option<Named<'a, [f64; 2]>>,
     pub intercept_interval: Option<[f64; 2]>,
+    pub p_values: Option<Named<'a, f64>>,
+    pub intercept_p_value: Option<f64>,
+    pub joint_tests: &'a [JointTest],
+    #[serde(skip)]
+    pub covariance: &'a [Vec<f64>],
     pub sandwich: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attenuation: Option<Attenuation<'a>>,
@@ -203,7 +219,7 @@ pub struct RandomSummary<'a> {
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct VarianceComponents<'a> {
-    /// Of the noise.
+    /// Of the noise, for a family that has a dispersion.
     pub residual: f64,
     /// The covariance of a subject's effects, intercept first.
     pub random: &'a [Vec<f64>],
@@ -266,7 +282,13 @@ impl Fit {
             names,
             coefficients,
             rows_used,
+            observations,
             dropped,
+            terms: described,
+            sds,
+            steps,
+            survival,
+            survey,
             external_rows,
             blanks,
             auxiliary,
@@ -304,6 +326,7 @@ impl Fit {
             rule: tune.description(),
             refit: *refitted,
             rows_used: *rows_used,
+            observations: *observations,
             rows_dropped: dropped.rows,
             external_rows: *external_rows,
             blanks,
@@ -311,6 +334,9 @@ impl Fit {
             posterior: posterior.as_ref().map(|part| part.summary(names)),
             names,
             transforms: Named::new(names, transforms),
+            terms: described,
+            sds,
+            steps: Named::new(names, steps),
             intercept: coefficients.intercept,
             coefficients: terms(names, coefficients),
             lambda: self.level().map(|level| level.lambda),
@@ -319,11 +345,14 @@ impl Fit {
             path_ended: stopped.map(|stop| stop.to_string()),
             notes,
             log_likelihood: (random.as_ref().map(|random| random.summary.log_likelihood))
-                .or_else(|| inference.as_ref()?.log_likelihood),
+                .or_else(|| inference.as_ref()?.log_likelihood)
+                .or_else(|| survival.as_ref()?.log_likelihood),
             correction: correction.as_ref().map(|part| part.summary(names)),
             inference: inference.as_ref().map(|part| part.summary(names, coefficients)),
             adaptive: adaptive.as_ref().map(|part| part.summary(names)),
             random: random.as_ref().map(RandomPart::summarised),
+            survival: survival.as_ref(),
+            survey: survey.as_ref(),
             chosen: *chosen,
             path: path.iter().map(|point| point.summary(names, tune.cross_validates())).collect(),
         }
@@ -335,6 +364,7 @@ impl Correction {
         let Self {
             naive,
             reliability,
+            reading_reliability,
             correlated,
             ridge,
             shrinkage,
@@ -346,6 +376,7 @@ impl Correction {
             naive_intercept: naive.as_ref().map(|naive| naive.intercept),
             naive_coefficients: naive.as_ref().map(|naive| terms(names, naive)),
             reliability: Named::new(names, reliability),
+            reading_reliability: Named::new(names, reading_reliability),
             repeated_rows: Named::new(names, repeated_rows),
             correlated_errors: correlated.iter().map(|set| listed(names, set)).collect(),
             ridge: *ridge,
@@ -358,7 +389,17 @@ impl Correction {
 
 impl Inference {
     fn summary<'a>(&'a self, names: &'a [String], of: &Coefficients) -> InferenceSummary<'a> {
-        let Self { standard_errors, margins, sandwich, log_likelihood: _, dilution } = self;
+        let Self {
+            standard_errors,
+            margins,
+            freedom: _,
+            covariance,
+            p_values,
+            joint_tests,
+            sandwich,
+            log_likelihood: _,
+            dilution,
+        } = self;
         let around = |value: f64, margin: f64| [value - margin, value + margin];
         let intervals = |margins: &Coefficients| {
             let each = of
@@ -374,6 +415,13 @@ impl Inference {
             intercept_interval: margins
                 .as_ref()
                 .map(|margins| around(of.intercept, margins.intercept)),
+            p_values: p_values.as_ref().map(|all| terms(names, all)),
+            intercept_p_value: p_values
+                .as_ref()
+                .filter(|_| standard_errors.intercept > 0.0)
+                .map(|all| all.intercept),
+            joint_tests,
+            covariance,
             sandwich: *sandwich,
             attenuation: (dilution.as_ref()).map(|own| Attenuation {
                 columns: listed(names, &own.columns),

@@ -2,7 +2,7 @@
 
 use super::{
     BinomialLoss, Family, Initial, MeasurementError, Missing, Monitor, Options, Penalty,
-    Predictors, Solver, Start, Tune,
+    Predictors, Solver, Start, Steps, Ties, Tune,
 };
 
 /// Defines a setter for each field, and fails to compile if one has none.
@@ -21,9 +21,16 @@ macro_rules! setters {
 }
 
 setters! {
+    formula: &str => name,
     predictors: Predictors => same,
+    reference: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)> => named_labels,
+    column_groups: impl IntoIterator<Item = (String, Vec<String>)> => Vec::from_iter,
     error: MeasurementError => same,
     weights: &str => name,
+    cluster: &str => name,
+    design_strata: &str => name,
+    frequency: &str => name,
+    trials: &str => name,
     offset: &str => name,
     drop_incomplete: bool => same,
     missing: Missing => Some,
@@ -35,6 +42,10 @@ setters! {
     group: &str => name,
     random_slopes: impl IntoIterator<Item: Into<String>> => names,
     reml: bool => same,
+    time: &str => name,
+    entry: &str => name,
+    strata: impl IntoIterator<Item: Into<String>> => names,
+    ties: Ties => Some,
     penalty: Penalty => same,
     alpha: f64 => Some,
     concavity: f64 => Some,
@@ -55,6 +66,7 @@ setters! {
     fold_column: &str => name,
     pivot_c: f64 => same,
     pivot_alpha: f64 => same,
+    per: Steps => same,
     seed: u64 => same,
     monitor: Monitor => same,
 }
@@ -80,4 +92,10 @@ fn names(names: impl IntoIterator<Item: Into<String>>) -> Vec<String> {
 
 fn named_numbers(all: impl IntoIterator<Item = (impl Into<String>, f64)>) -> Vec<(String, f64)> {
     all.into_iter().map(|(name, number)| (name.into(), number)).collect()
+}
+
+fn named_labels(
+    all: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+) -> Vec<(String, String)> {
+    all.into_iter().map(|(name, label)| (name.into(), label.into())).collect()
 }

@@ -1,6 +1,6 @@
 //! Options that are out of range, lack the option that they qualify, or contradict each other.
 
-use super::{BinomialLoss, Missing, Options, Penalty, Start, Tune};
+use super::{BinomialLoss, Family, Missing, Options, Penalty, Start, Tune};
 use crate::error::{Error, Result, require};
 
 /// The most points that a given grid may have.
@@ -10,6 +10,7 @@ const LONGEST_GRID: usize = 10_000;
 pub(crate) fn check(options: &Options) -> Result<()> {
     check_values(options)?;
     check_qualifiers(options)?;
+    check_sampling(options)?;
     check_contradictions(options)
 }
 
@@ -42,6 +43,9 @@ fn check_values(options: &Options) -> Result<()> {
         }
         let sum = sensitivity + specificity;
         require("the sum of a sensitivity and its specificity", "above 1", sum, sum > 1.0)?;
+    }
+    for &(_, step) in &options.per.named {
+        require("the step of a ratio", "a number other than zero", step, step != 0.0)?;
     }
     if let Some(folds) = options.folds {
         require("folds", "at least 2", folds as f64, folds >= 2)?;
@@ -97,6 +101,28 @@ fn check_qualifiers(options: &Options) -> Result<()> {
         &format!("a radius with {this_penalty}"),
         "lambda",
     )
+}
+
+/// The options that say how rows were followed, drawn or aggregated.
+fn check_sampling(options: &Options) -> Result<()> {
+    let (timed, family) = (options.time.is_some(), options.family.as_ref());
+    needs(options.entry.is_some(), timed, "entry", "a time")?;
+    let hint = "a time; a survey's strata are design-strata";
+    needs(!options.strata.is_empty(), timed, "strata", hint)?;
+    needs(options.ties.is_some(), timed, "ties", "a time")?;
+    needs(family.is_some_and(Family::is_cox), timed, "the cox family", "a time")?;
+    needs(timed, family.is_none_or(Family::is_cox), "a time", "the cox family")?;
+
+    let has_trials = options.trials.is_some();
+    let is_binomial = !timed && family.is_none_or(Family::is_binomial);
+    needs(has_trials, is_binomial, "trials", "the binomial family")?;
+    conflict(has_trials && options.event.is_some(), "trials", "an event")?;
+    let (aggregated, name) = (options.is_aggregated(), "frequencies or trials");
+    conflict(aggregated && !options.auxiliary.is_empty(), name, "auxiliary columns")?;
+    conflict(aggregated && options.screen.is_some(), name, "screening")?;
+    conflict(aggregated && options.error.replicates_by.is_some(), name, "replicates in rows")?;
+    let by_strata = options.frequency.is_some() && options.design_strata.is_some();
+    needs(by_strata, options.cluster.is_some(), "a frequency with design-strata", "a cluster")
 }
 
 fn check_contradictions(options: &Options) -> Result<()> {

@@ -13,6 +13,8 @@ macro_rules! choices {
     )*};
 }
 
+pub(super) use choices;
+
 choices! {
     /// The loss for a binomial response.
     pub enum BinomialLoss {
@@ -92,30 +94,14 @@ choices! {
         Drop,
     }
 
-    /// What screening ranks columns by. Every score is a squared correlation.
+    /// How Cox regression treats events at the same time.
     #[derive(Default)]
-    pub enum Statistic {
-        /// Distance correlation, which sees any kind of dependence.
+    pub enum Ties {
+        /// Efron's approximation, which stays close to the exact likelihood.
         #[default]
-        Dcor,
-        /// Its bias-corrected form.
-        DcorCorrected,
-        /// Pearson's correlation.
-        Pearson,
-        /// Spearman's rank correlation.
-        Spearman,
-    }
-
-    /// What screening puts in place of a missing response.
-    #[derive(Default)]
-    pub enum Impute {
-        /// The mean of the observed responses.
-        #[default]
-        Mean,
-        /// Zero, which makes the ranking depend on the response's origin.
-        Zero,
-        /// Nothing: the row is left out.
-        Drop,
+        Efron,
+        /// Breslow's, which shrinks coefficients if ties are many.
+        Breslow,
     }
 
     /// Where the search for each point of a corrected path begins.
@@ -168,27 +154,4 @@ enum Evidence {
     Likelihood,
     Path,
     Posterior,
-}
-
-impl Statistic {
-    /// How a report names it.
-    pub fn description(self) -> &'static str {
-        match self {
-            Self::Dcor => "distance correlation",
-            Self::DcorCorrected => "distance correlation, bias-corrected",
-            Self::Pearson => "Pearson correlation",
-            Self::Spearman => "Spearman correlation",
-        }
-    }
-}
-
-impl Impute {
-    /// What a report says of the rows that have no response.
-    pub fn description(self) -> &'static str {
-        match self {
-            Self::Mean => "count through the centred missing indicator",
-            Self::Zero => "count as zero",
-            Self::Drop => "were left out",
-        }
-    }
 }

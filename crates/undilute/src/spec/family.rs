@@ -22,6 +22,8 @@ pub enum Family {
     Poisson,
     /// A positive response, with a log link.
     Gamma,
+    /// The time to an event, by Cox's proportional hazards. The response marks the events.
+    Cox,
     /// A loss of the caller's own. Its saved models open with
     /// [`Model::from_json_with`](crate::Model::from_json_with).
     #[serde(skip)]
@@ -96,6 +98,14 @@ impl Family {
                     Some(shape * (shape.ln() - loss) - ln_gamma(shape) + (shape - 1.0) * mean_log)
                 },
             },
+            // Given the baseline hazard, a row's event is a Poisson count.
+            Self::Cox => Traits {
+                loss: &glm_loss::Poisson,
+                title: "Cox",
+                ratio: Some("hazard ratio"),
+                information: Information::Observed,
+                log_likelihood: |_, _| None,
+            },
             Self::Custom(loss) => Traits {
                 loss: loss.as_ref(),
                 title: loss.name(),
@@ -115,11 +125,16 @@ impl Family {
     pub fn is_binomial(&self) -> bool {
         matches!(self, Self::Binomial)
     }
+
+    /// Whether it is [`Cox`](Self::Cox).
+    pub fn is_cox(&self) -> bool {
+        matches!(self, Self::Cox)
+    }
 }
 
 impl fmt::Display for Family {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.likelihood().name())
+        f.write_str(if self.is_cox() { "cox" } else { self.likelihood().name() })
     }
 }
 

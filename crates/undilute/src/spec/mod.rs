@@ -7,16 +7,16 @@ mod family;
 mod monitor;
 mod options;
 mod plan;
+mod screening;
 mod support;
 
 pub(crate) use checks::check;
-pub use choices::{
-    BinomialLoss, Impute, Initial, Missing, Penalty, Solver, Start, Statistic, Tune,
-};
+pub use choices::{BinomialLoss, Initial, Missing, Penalty, Solver, Start, Ties, Tune};
 pub use family::Family;
 pub(crate) use family::{Information, Responses};
 pub(crate) use monitor::Tally;
 pub use monitor::{Monitor, Progress};
-pub use options::{ByColumn, MeasurementError, Options, Predictors, StatedCovariance};
+pub use options::{ByColumn, MeasurementError, Options, Predictors, StatedCovariance, Steps};
 pub(crate) use plan::{Method, Plan, Sampling};
+pub use screening::{Impute, Statistic};
 pub(crate) use support::{Families, Feature, Support};

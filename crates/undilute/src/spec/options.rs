@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{BinomialLoss, Family, Initial, Missing, Monitor, Penalty, Solver, Start, Tune};
+use super::{BinomialLoss, Family, Initial, Missing, Monitor, Penalty, Solver, Start, Ties, Tune};
 
 /// Which columns are predictors, and how they are read.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -93,6 +93,16 @@ impl MeasurementError {
     }
 }
 
+/// The change in a predictor that its reported ratio is for. By default, one unit.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Steps {
+    /// Whether to take one standard deviation, for numbers of more than two values.
+    pub sd: bool,
+    /// The steps of named predictors, in their own units.
+    pub named: Vec<(String, f64)>,
+}
+
 /// Everything about a fit but its data. The defaults give a cross-validated lasso.
 ///
 /// Each field has a setter of its name. Fields will be added, so end a literal with
@@ -108,12 +118,26 @@ impl MeasurementError {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
-    /// The predictors.
+    /// The model in R's notation, such as `y ~ ns(age, 3) + dose * sex`.
+    pub formula: Option<String>,
+    /// The predictors, if no formula names them.
     pub predictors: Predictors,
+    /// Factors, each with its reference level. By default that is the first.
+    pub reference: Vec<(String, String)>,
+    /// Named groups of predictors that enter or leave together, as a factor's levels always do.
+    pub column_groups: Vec<(String, Vec<String>)>,
     /// Their measurement error.
     pub error: MeasurementError,
     /// A column of row weights, which are rescaled to a mean of one.
     pub weights: Option<String>,
+    /// A column that names each row's cluster, for design-based standard errors.
+    pub cluster: Option<String>,
+    /// A column that names the stratum within which each cluster, or row, was drawn.
+    pub design_strata: Option<String>,
+    /// A column that counts the observations that each row stands for.
+    pub frequency: Option<String>,
+    /// A column that counts trials, of which the response is the number or share of successes.
+    pub trials: Option<String>,
     /// A column to add to the linear predictor.
     pub offset: Option<String>,
     /// Whether to leave out rows with a blank that is not modelled, instead of refusing them.
@@ -134,12 +158,20 @@ pub struct Options {
     pub loss: Option<BinomialLoss>,
     /// Whether the model has an intercept.
     pub intercept: bool,
-    /// A column that names each row's subject, for a linear mixed model.
+    /// A column that names each row's subject, for a mixed model.
     pub group: Option<String>,
     /// Columns with a random slope for each subject. They are also unpenalised predictors.
     pub random_slopes: Vec<String>,
     /// Whether variance components are estimated by REML instead of maximum likelihood.
     pub reml: bool,
+    /// A column of times to the event or to censoring, for Cox regression.
+    pub time: Option<String>,
+    /// A column of times at which rows came to be at risk.
+    pub entry: Option<String>,
+    /// Columns whose labels each have a baseline hazard of their own.
+    pub strata: Vec<String>,
+    /// How tied events are treated. By default as Efron does.
+    pub ties: Option<Ties>,
 
     /// The penalty.
     pub penalty: Penalty,
@@ -185,6 +217,8 @@ pub struct Options {
     pub pivot_c: f64,
     /// The pivot's significance level.
     pub pivot_alpha: f64,
+    /// The steps that reported ratios are for.
+    pub per: Steps,
     /// The seed of the folds and of the posterior's draws.
     pub seed: u64,
     /// Receives progress, and may cancel.
@@ -195,9 +229,16 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
+            formula: None,
             predictors: Predictors::default(),
+            reference: Vec::new(),
+            column_groups: Vec::new(),
             error: MeasurementError::default(),
             weights: None,
+            cluster: None,
+            design_strata: None,
+            frequency: None,
+            trials: None,
             offset: None,
             drop_incomplete: false,
             missing: None,
@@ -209,6 +250,10 @@ impl Default for Options {
             group: None,
             random_slopes: Vec::new(),
             reml: false,
+            time: None,
+            entry: None,
+            strata: Vec::new(),
+            ties: None,
             penalty: Penalty::default(),
             alpha: None,
             concavity: None,
@@ -229,6 +274,7 @@ impl Default for Options {
             fold_column: None,
             pivot_c: 1.1,
             pivot_alpha: 0.05,
+            per: Steps::default(),
             seed: 1,
             monitor: Monitor::default(),
         }

@@ -22,7 +22,10 @@ pub(crate) enum Method {
 pub(crate) enum Sampling {
     Independent,
     Noisy,
+    /// Rows belong to subjects, whatever is known of their predictors.
     Grouped,
+    /// Rows are followed to an event. Any error is left to the posterior.
+    Survival,
     /// Predictors are blank, validated or misclassified, and perhaps noisy too.
     Latent,
 }
@@ -112,13 +115,25 @@ impl Options {
         match self.group {
             Some(_) => Sampling::Grouped,
             None if self.needs_covariate_model() => Sampling::Latent,
+            None if self.time.is_some() => Sampling::Survival,
             None if self.error.is_stated() => Sampling::Noisy,
             None => Sampling::Independent,
         }
     }
 
     pub(crate) fn needs_covariate_model(&self) -> bool {
-        !self.auxiliary.is_empty() || !self.error.misclassified.is_empty()
+        // The partial likelihood has no corrected form.
+        let is_noisy_cox =
+            self.time.is_some() && self.error.is_stated() && self.tuning() != Tune::Posterior;
+        !self.auxiliary.is_empty() || !self.error.misclassified.is_empty() || is_noisy_cox
+    }
+
+    pub(crate) fn has_design(&self) -> bool {
+        self.cluster.is_some() || self.design_strata.is_some()
+    }
+
+    pub(crate) fn is_aggregated(&self) -> bool {
+        self.frequency.is_some() || self.trials.is_some()
     }
 
     /// Whether blanks among the predictors are modelled, if the method can.
@@ -139,14 +154,18 @@ impl Options {
             (Penalty::Adaptive, ..) => Method::Adaptive,
             (_, Tune::Posterior, _) => Method::Posterior,
             (.., Sampling::Noisy) => Method::CorrectedPath,
-            (.., Sampling::Independent | Sampling::Grouped | Sampling::Latent) => Method::Penalised,
+            _ => Method::Penalised,
         }
     }
 
     /// The family, given whether the response is text or has two values.
     pub(crate) fn family_for(&self, two_valued: bool) -> Family {
         let binary = two_valued || self.event.is_some() || self.loss.is_some();
-        self.family.clone().unwrap_or(if binary { Family::Binomial } else { Family::Gaussian })
+        self.family.clone().unwrap_or(match self.time {
+            Some(_) => Family::Cox,
+            None if binary || self.trials.is_some() => Family::Binomial,
+            None => Family::Gaussian,
+        })
     }
 
     pub(crate) fn tuning(&self) -> Tune {
@@ -155,12 +174,13 @@ impl Options {
             || self.refit.is_some()
             || self.loss.is_some()
             || self.start != Start::Zero;
-        self.tune.unwrap_or(match self.sampling() {
+        let is_uncertain = self.error.is_stated() || !self.auxiliary.is_empty();
+        self.tune.unwrap_or(match is_uncertain {
             _ if grid_given || self.penalty == Penalty::None => Tune::None,
             _ if self.is_ridge() => Tune::Cv1se,
-            Sampling::Independent => Tune::Cv1se,
-            Sampling::Noisy | Sampling::Latent if !describes_path => Tune::Posterior,
-            Sampling::Noisy | Sampling::Latent | Sampling::Grouped => Tune::Ebic,
+            true if !describes_path => Tune::Posterior,
+            false if self.group.is_none() => Tune::Cv1se,
+            _ => Tune::Ebic,
         })
     }
 

@@ -11,7 +11,12 @@ use crate::error::{Error, Result};
 pub(crate) enum Feature {
     MeasurementError,
     Group,
+    Survival,
     Weights,
+    /// Clusters or strata.
+    Design,
+    /// Frequencies or trials.
+    Frequency,
     Lars,
     /// The elastic net, SCAD or MCP.
     OtherPenalty,
@@ -33,6 +38,9 @@ impl Feature {
             Self::MeasurementError => (options.error.is_stated(), "measurement error".into()),
             Self::Group => (options.group.is_some(), "a group".into()),
             Self::Weights => (options.weights.is_some(), "weights".into()),
+            Self::Survival => (options.time.is_some(), "a time to an event".into()),
+            Self::Design => (options.has_design(), "clusters or design strata".into()),
+            Self::Frequency => (options.is_aggregated(), "frequencies or trials".into()),
             Self::Lars => (options.solver == Solver::Lars, "the LARS solver".into()),
             Self::OtherPenalty => (
                 matches!(penalty, Penalty::ElasticNet | Penalty::Scad | Penalty::Mcp),

@@ -26,13 +26,14 @@ impl Dropped {
     }
 }
 
-/// Some of a table's rows, in order.
+/// Some of a table's rows, in order. A row that stands for many may be there more than once.
 #[derive(Debug, Clone)]
 pub(crate) struct UsedRows {
     pub indices: Vec<usize>,
     pub dropped: Dropped,
     /// The number of rows in the table.
     of: usize,
+    is_rearranged: bool,
 }
 
 impl UsedRows {
@@ -42,7 +43,12 @@ impl UsedRows {
 
     pub fn such_that(rows: usize, keep: impl Fn(usize) -> bool) -> Self {
         let indices = (0..rows).filter(|&row| keep(row)).collect();
-        Self { indices, dropped: Dropped::default(), of: rows }
+        Self { indices, dropped: Dropped::default(), of: rows, is_rearranged: false }
+    }
+
+    /// Other rows of the same table.
+    pub fn rearranged(&self, indices: Vec<usize>) -> Self {
+        Self { indices, dropped: self.dropped.clone(), of: self.of, is_rearranged: true }
     }
 
     /// Those of these rows that have a response and every one of the `others`. Unless `whatever_is_lost`,
@@ -88,7 +94,7 @@ impl UsedRows {
     }
 
     fn is_all(&self) -> bool {
-        self.len() == self.of
+        self.len() == self.of && !self.is_rearranged
     }
 
     pub fn len(&self) -> usize {
@@ -104,9 +110,12 @@ impl UsedRows {
             return optim::Column::Sparse { rows: rows.into(), values: values.into() };
         }
         let kept = |(&row, &value): (&u32, &f64)| {
-            Some((self.indices.binary_search(&(row as usize)).ok()? as u32, value))
+            let first = self.indices.partition_point(|&used| used < row as usize);
+            let repeats =
+                self.indices[first..].iter().take_while(move |&&used| used == row as usize);
+            repeats.zip(first as u32..).map(move |(_, at)| (at, value))
         };
-        let (rows, values): (Vec<u32>, Vec<f64>) = rows.iter().zip(values).filter_map(kept).unzip();
+        let (rows, values): (Vec<u32>, Vec<f64>) = rows.iter().zip(values).flat_map(kept).unzip();
         optim::Column::Sparse { rows: rows.into(), values: values.into() }
     }
 

@@ -9,9 +9,10 @@ use optim::{Design, InputError};
 use rayon::prelude::*;
 
 use super::{Kind, Predictor, Term, Variable, Variables, read_levels};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, list};
 use crate::note::Note;
-use crate::table::{Column, Labels, UsedRows};
+use crate::spec::Options;
+use crate::table::{Column, Labels, Spellings, UsedRows};
 
 /// The most labels that a text predictor may have.
 const MOST_LEVELS: usize = 1000;
@@ -42,6 +43,7 @@ impl Features {
         variables: &Variables,
         predictors: &[Predictor<'a>],
         rows: &UsedRows,
+        options: &Options,
         notes: &mut Vec<Note>,
     ) -> Result<(Self, Design<'a>)> {
         for (variable, source) in predictors.iter().filter(|own| matches!(own.1, Column::Text(_))) {
@@ -49,7 +51,7 @@ impl Features {
                 return Err(Error::value(variables.name(*variable), row, "nothing", "filled in"));
             }
         }
-        let (this, columns) = Self::columns(variables, predictors, rows, notes)?;
+        let (this, columns) = Self::columns(variables, predictors, rows, options, notes)?;
         let design = this.design(rows, columns)?;
         Ok((this, design))
     }
@@ -59,6 +61,7 @@ impl Features {
         variables: &Variables,
         predictors: &[Predictor<'a>],
         rows: &UsedRows,
+        options: &Options,
         notes: &mut Vec<Note>,
     ) -> Result<(Self, Design<'a>, Observed<'a>)> {
         let is_empty = |own: &&Predictor| match &own.1 {
@@ -71,7 +74,7 @@ impl Features {
                 "is blank in every row; exclude it",
             ));
         }
-        let (this, columns) = Self::columns(variables, predictors, rows, notes)?;
+        let (this, columns) = Self::columns(variables, predictors, rows, options, notes)?;
         let dense = |column| match column {
             optim::Column::Dense(values) => values,
             sparse => (0..rows.len()).map(|row| sparse.get(row)).collect(),
@@ -86,6 +89,7 @@ impl Features {
         variables: &Variables,
         predictors: &[Predictor<'a>],
         rows: &UsedRows,
+        options: &Options,
         notes: &mut Vec<Note>,
     ) -> Result<(Self, Vec<optim::Column<'a>>)> {
         let (mut this, mut columns) = (Self::default(), Vec::with_capacity(predictors.len() + 1));
@@ -93,7 +97,14 @@ impl Features {
             let term = match *source {
                 Column::Text(ref labels) => {
                     let name = variables.name(variable);
-                    let levels = levels_present(name, labels, rows, notes)?;
+                    let mut levels = levels_present(name, labels, rows, notes)?;
+                    let is_own = |pair: &&(String, _)| variables.find(&pair.0) == Ok(variable);
+                    if let Some((_, label)) = options.reference.iter().rfind(is_own) {
+                        let position = Spellings::new(&levels, false).position(label);
+                        let problem = || format!("has no level '{label}' among {}", list(&levels));
+                        let position = position.ok_or_else(|| Error::column(name, problem()))?;
+                        levels[..=position].rotate_right(1);
+                    }
                     let exact = variables.table.coding().is_exact(name);
                     let used = rows.indices.iter().copied();
                     let of_row = read_levels(name, &levels, exact, source, used)?;
@@ -135,6 +146,19 @@ impl Features {
             ranges
         };
         self.ranges.get_or_init(index).get(&variable).cloned().unwrap_or_default()
+    }
+
+    /// The columns of the term that a user names.
+    pub fn columns_named(&self, variables: &Variables, name: &str) -> Result<Range<usize>> {
+        Ok(self.of(variables.find(name)?))
+    }
+
+    /// Each term with its columns.
+    pub fn spans(&self) -> impl Iterator<Item = (&Term, Range<usize>)> {
+        self.terms.iter().scan(0, |end, term| {
+            *end += term.width();
+            Some((term, *end - term.width()..*end))
+        })
     }
 
     pub fn named(&self, features: impl IntoIterator<Item = usize>) -> Vec<String> {

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::table::{Column, Lookup, Spellings, Table};
+use crate::table::{Column, Lookup, Spellings, Table, UsedRows};
 pub(crate) use features::{Features, Observed};
 pub(crate) use readings::{check_reading_count, mean_of_readings};
 pub(crate) use variables::{Predictor, Variable, Variables};
@@ -58,6 +58,46 @@ impl Term {
             Kind::Number { .. } => self.name.clone(),
             Kind::Text { levels, .. } => format!("{}={}", self.name, levels[k + 1]),
         })
+    }
+
+    /// What R calls them.
+    pub fn r_names(&self) -> Vec<String> {
+        match &self.kind {
+            Kind::Number { .. } => vec![self.name.clone()],
+            Kind::Text { levels, .. } => {
+                levels.iter().skip(1).map(|level| format!("{}{level}", self.name)).collect()
+            }
+        }
+    }
+
+    pub fn is_plain_number(&self) -> bool {
+        matches!(self.kind, Kind::Number { .. })
+    }
+
+    /// Whether it is a single column that is no interaction or indicator.
+    pub fn is_one_number(&self) -> bool {
+        self.is_plain_number()
+    }
+
+    pub fn has_spline(&self) -> bool {
+        false
+    }
+
+    /// The factor that it is, if it is one.
+    pub fn factor(&self) -> Option<&Self> {
+        matches!(self.kind, Kind::Text { .. }).then_some(self)
+    }
+
+    /// A factor's levels, and the position among them of each row's, unless it is blank.
+    pub fn levels_in(
+        &self,
+        table: &Table,
+        lookup: &Lookup,
+        rows: &UsedRows,
+    ) -> Result<(&[String], Vec<Option<usize>>)> {
+        let Kind::Text { levels, exact } = &self.kind else { return Ok(Default::default()) };
+        let column = &table.columns()[lookup.find(&self.name)?];
+        Ok((levels, read_levels(&self.name, levels, *exact, column, rows.indices.iter().copied())?))
     }
 
     pub fn readings(&self) -> &[String] {

@@ -187,6 +187,11 @@ impl<'a> Variables<'a> {
         }
     }
 
+    /// The terms that a term brings with it.
+    pub fn lower_order(&self, _variable: Variable) -> &[Variable] {
+        &[]
+    }
+
     /// Whether a column has the name of a group of readings, as their mean often does.
     pub fn is_namesake(&self, column: usize) -> bool {
         self.group_by_name.contains_key(&self.table.names()[column])

@@ -15,7 +15,7 @@ const FIRST_REACH: usize = 256;
 /// What a criterion charges for a column whose penalty factor is the ordinary one.
 pub(crate) fn penalty_per_term(context: &Context, criterion: Tune) -> f64 {
     let (log_rows, log_candidates) =
-        ((context.sample.size() as f64).ln(), (context.candidates() as f64).ln());
+        (information(context).ln(), (context.candidates() as f64).ln());
     // Chen and Chen's condition for consistency, but never below the customary one half.
     // A mixed model's rows overstate its information, so it takes the strictest value.
     let least = if context.frame.grouping.is_some() { 1.0 } else { 0.5 };
@@ -23,10 +23,29 @@ pub(crate) fn penalty_per_term(context: &Context, criterion: Tune) -> f64 {
     log_rows + if criterion == Tune::Ebic { 2.0 * gamma * log_candidates } else { 0.0 }
 }
 
+/// What it charges for a set. A term pays for each of its columns, but only once for being chosen.
+pub(crate) fn penalty_of(context: &Context, criterion: Tune, set: &[usize]) -> f64 {
+    let (first, further) = (penalty_per_term(context, criterion), information(context).ln());
+    let is_in = |column: &&usize| set.binary_search(column).is_ok();
+    let groups = context.frame.groups.iter();
+    let followers = groups.flat_map(|group| group.columns.iter().filter(is_in).skip(1));
+    let factor = |&column: &usize| context.evidence_factor(column);
+    first * set.iter().map(factor).sum::<f64>()
+        - (first - further) * followers.map(factor).sum::<f64>()
+}
+
+/// The n of a criterion. In a survival study only events inform (Volinsky and Raftery).
+fn information(context: &Context) -> f64 {
+    match (&context.frame.survival, &context.frame.response.classes) {
+        (Some(_), Some(classes)) => classes.events.max(2) as f64,
+        _ => context.frame.observations(),
+    }
+}
+
 /// The largest set that an information criterion can judge. With more, and many candidates to
 /// take them from, the fit nears saturation and every criterion rewards that.
 pub(crate) fn largest_judged(context: &Context) -> usize {
-    let rows = context.sample.size();
+    let rows = information(context) as usize;
     if 2 * context.candidates() <= rows { usize::MAX } else { (rows / 3).max(1) }
 }
 
@@ -66,8 +85,8 @@ fn score_points(recipe: &Recipe, trace: &mut Trace) -> Result<(usize, bool)> {
             _ if by_set => refitted_deviance(&set, point)?,
             _ => likelihood.deviance(point)?,
         };
-        let weighted_size: f64 = set.iter().map(|&column| context.relative_factor(column)).sum();
-        point.criterion = deviance.map(|deviance| deviance + penalty * weighted_size);
+        let charge = penalty_of(context, context.plan.tune, &set);
+        point.criterion = deviance.map(|deviance| deviance + charge);
         last = Some((set, deviance));
         Ok::<_, Error>(point.criterion)
     };

@@ -14,12 +14,15 @@ pub(super) fn trace_at_pivot(recipe: &Recipe) -> Result<Trace> {
     let (context, radius) = (recipe.context, recipe.grid.widest());
     let (options, sample) = (context.plan.options, context.sample);
     let tail = 0.5 * options.pivot_alpha / context.candidates() as f64;
-    let inverse_rows: f64 = sample.weights().iter().map(|weight| weight * weight).sum();
+    let inverse_rows = match context.frame.survey.units {
+        Some(_) => 1.0 / context.effective_rows(),
+        None => context.mean(context.weights_of_one()),
+    };
     let per_spread = options.pivot_c * upper_quantile(tail) * inverse_rows.sqrt();
     // The threshold is for a column of mean square one, whatever the other columns' factors are.
     let factor = |j: usize| match sample.inverse_scale(j) * sample.moments(j).sd {
         0.0 => context.factors[j],
-        unit => context.relative_factor(j) / unit,
+        unit => (context.relative_factor(j) * context.evidence_factor(j)).sqrt() / unit,
     };
     let factors = Vec::from_iter((0..context.factors.len()).map(factor));
     let at = |lambda| {

@@ -4,7 +4,10 @@ mod adaptive;
 mod blanks;
 mod cases;
 mod errors;
+mod formulas;
 mod grouped;
+mod grouped_families;
+mod imperfect_survival;
 mod layers;
 mod matrices;
 mod meaning;
@@ -12,10 +15,13 @@ mod models;
 mod noisy;
 mod optimality;
 mod peers;
+mod performance;
 mod posterior;
 mod replicates;
 mod screened;
 mod support;
+mod surveys;
+mod survival;
 mod traps;
 
 #[path = "../../examples/custom_family.rs"]

@@ -1,6 +1,8 @@
 //! The fitted model: what it reads, and what it predicts.
 
+mod baseline;
 mod blanks;
+mod outcome;
 mod review;
 mod saved;
 mod subjects;
@@ -15,6 +17,8 @@ use crate::frame::Frame;
 use crate::spec::{Family, Options};
 use crate::table::{Lookup, Table};
 use crate::terms::{Kind, Term};
+pub(crate) use baseline::Baseline;
+pub use outcome::Outcome;
 use subjects::SubjectEffects;
 
 /// What is known of the covariates in rows to be predicted.
@@ -66,9 +70,19 @@ pub(crate) struct Encoder {
     pub terms: Vec<Term>,
     /// The least and greatest values of each column of the design.
     pub ranges: Vec<[f64; 2]>,
+    /// For a model with no level of its own, the columns' values at which it predicts zero.
+    pub centres: Option<Vec<f64>>,
 }
 
 impl Encoder {
+    fn intercept(&self, exact: &Coefficients, noisy: &Coefficients) -> Effect {
+        let level = |own: &Coefficients| match &self.centres {
+            Some(centres) => -own.terms.iter().map(|&(j, beta)| beta * centres[j]).sum::<f64>(),
+            None => own.intercept,
+        };
+        Effect { exact: level(exact), noisy: level(noisy) }
+    }
+
     fn inputs(&self, exact: &Coefficients, noisy: &Coefficients) -> Vec<Input> {
         let (mut inputs, mut end) = (Vec::new(), 0);
         let mut chosen = exact.terms.iter().map(|term| term.0).peekable();
@@ -107,10 +121,12 @@ pub struct Model {
     family: Family,
     response: String,
     event: Option<String>,
+    outcome: Outcome,
     offset: Option<String>,
     intercept: Effect,
     inputs: Vec<Input>,
     subjects: Option<SubjectEffects>,
+    baseline: Option<Baseline>,
     /// The distribution of the columns whose exact effects are not zero, if some had blanks.
     imputation: Option<latent::Predictor>,
 }
@@ -123,26 +139,29 @@ impl Model {
         encoder: &Encoder,
         [exact, noisy]: [&Coefficients; 2],
         random: Option<&RandomPart>,
+        baseline: Option<Baseline>,
         imputation: Option<latent::Predictor>,
     ) -> Self {
         Self {
             family: frame.response.family.clone(),
             response: frame.response.name.clone(),
             event: frame.response.classes.as_ref().map(|classes| classes.event.clone()),
+            outcome: Outcome::new(options),
             offset: options.offset.clone(),
-            intercept: Effect { exact: exact.intercept, noisy: noisy.intercept },
+            intercept: encoder.intercept(exact, noisy),
             inputs: encoder.inputs(exact, noisy),
             subjects: random.map(|random| SubjectEffects::new(frame, random)),
+            baseline,
             imputation,
         }
     }
 
     pub(super) fn with_coefficients(&self, encoder: &Encoder, all: &Coefficients) -> Self {
-        let intercept = Effect { exact: all.intercept, noisy: all.intercept };
         Self {
-            intercept,
+            intercept: encoder.intercept(all, all),
             inputs: encoder.inputs(all, all),
             subjects: None,
+            baseline: None,
             imputation: None,
             ..self.clone()
         }
@@ -158,9 +177,15 @@ impl Model {
         &self.response
     }
 
-    /// For a binomial response, the label whose probability is predicted.
+    /// For a binomial response, the label whose probability is predicted; for Cox regression,
+    /// that of the event.
     pub fn event(&self) -> Option<&str> {
         self.event.as_deref()
+    }
+
+    /// What else says what happened in a row.
+    pub fn outcome(&self) -> &Outcome {
+        &self.outcome
     }
 
     /// The column that is added to the linear predictor.
@@ -210,13 +235,15 @@ impl Model {
             }
         }
         text.extend(self.subjects.as_ref().map(|subjects| subjects.group.clone()));
+        text.extend(self.outcome.strata.iter().cloned());
         (numeric, text)
     }
 
     /// The mean response of each row, or `None` where a value that it needs is missing.
     ///
     /// A model that was fitted with blanks averages over those of a new row. A mixed model adds
-    /// the random effects of each subject that it knows.
+    /// the random effects of each subject that it knows. A Cox model gives the hazard relative to
+    /// a row whose predictors are the training rows' means.
     pub fn predict(&self, table: &Table, rows: NewRows) -> Result<Vec<Option<f64>>> {
         let mean = |eta: f64| (!eta.is_nan()).then(|| self.family.likelihood().mean(eta));
         Ok(self.linear_predictor(table, rows)?.into_iter().map(mean).collect())
@@ -233,9 +260,6 @@ impl Model {
             let value = format!("{:e}", value.map_or(values[row], |column| column[row]));
             Err(Error::value(name, row, value, "of a size that gives a finite prediction"))
         };
-        if let Some(subjects) = &self.subjects {
-            add(&subjects.group, &subjects.shifts(table, &lookup)?)?;
-        }
         if let Some(name) = &self.offset {
             add(name, &table.numbers(lookup.find(name)?)?)?;
         }
@@ -245,6 +269,9 @@ impl Model {
             }
         }
         self.impute(table, &lookup, rows, &mut eta)?;
+        if let Some(subjects) = &self.subjects {
+            subjects.apply(self.family.likelihood(), table, &lookup, &mut eta)?;
+        }
         Ok(eta)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glm_loss::Loss;
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, Input, Model, SubjectEffects, version_1};
+use super::{Baseline, Effect, Input, Model, Outcome, SubjectEffects, version_1};
 use crate::error::{Error, Result};
 use crate::spec::Family;
 
@@ -25,10 +25,13 @@ struct Saved<'a, I> {
     custom: bool,
     response: String,
     event: Option<String>,
+    #[serde(default)]
+    outcome: Outcome,
     offset: Option<String>,
     intercept: Effect,
     inputs: Vec<I>,
     subjects: Option<Cow<'a, SubjectEffects>>,
+    baseline: Option<Cow<'a, Baseline>>,
     imputation: Option<Cow<'a, latent::Predictor>>,
 }
 
@@ -42,10 +45,12 @@ impl Model {
             custom: matches!(self.family, Family::Custom(_)),
             response: self.response.clone(),
             event: self.event.clone(),
+            outcome: self.outcome.clone(),
             offset: self.offset.clone(),
             intercept: self.intercept,
             inputs: self.inputs.iter().collect(),
             subjects: self.subjects.as_ref().map(Cow::Borrowed),
+            baseline: self.baseline.as_ref().map(Cow::Borrowed),
             imputation: self.imputation.as_ref().map(Cow::Borrowed),
         };
         serde_json::to_string_pretty(&saved).map_err(invalid)
@@ -97,15 +102,19 @@ fn read<'de, I: Deserialize<'de> + Into<Input>>(
     {
         return Err(invalid(format!("'{}' has the wrong number of effects", term.name)));
     }
-    let Saved { response, event, offset, intercept, subjects, imputation, .. } = saved;
+    let Saved {
+        response, event, outcome, offset, intercept, subjects, baseline, imputation, ..
+    } = saved;
     Ok(Model {
         family,
         response,
         event,
+        outcome,
         offset,
         intercept,
         inputs,
         subjects: subjects.map(Cow::into_owned),
+        baseline: baseline.map(Cow::into_owned),
         imputation: imputation.map(Cow::into_owned),
     })
 }

@@ -84,6 +84,18 @@ impl SubjectEffects {
         known.of_rows(&table.columns()[column]).into_iter().map(Option::flatten).collect()
     }
 
+    /// Adds the random effects to each row's linear predictor.
+    pub fn apply(
+        &self,
+        _loss: &dyn glm_loss::Loss,
+        table: &Table,
+        lookup: &Lookup,
+        eta: &mut [f64],
+    ) -> Result<()> {
+        eta.iter_mut().zip(self.shifts(table, lookup)?).for_each(|(eta, shift)| *eta += shift);
+        Ok(())
+    }
+
     /// What the random effects add to each row.
     pub fn shifts(&self, table: &Table, lookup: &Lookup) -> Result<Vec<f64>> {
         let read = |(name, transform): &(String, _)| {

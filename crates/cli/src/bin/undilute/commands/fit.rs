@@ -276,7 +276,7 @@ impl Args {
             pivot_c: tuning.pivot_c,
             pivot_alpha: tuning.pivot_alpha,
             seed: context.seed.unwrap_or(defaults.seed),
-            monitor: defaults.monitor,
+            ..defaults
         })
     }
 }

@@ -1,0 +1,1 @@
+//! Mixed models for any family, with error and blanks.

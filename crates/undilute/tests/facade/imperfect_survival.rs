@@ -1,0 +1,1 @@
+//! Cox regression with error and blanks.

@@ -1,0 +1,1 @@
+//! Held-out performance, and the tidy table.

@@ -1,0 +1,1 @@
+//! Clusters, strata, frequencies and trials.
