@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use optim::{Coefficients, CrossProducts, ErrorCovariance, Gram, PenaltyWeights, Sample};
+use optim::{
+    Coefficients, ColumnGroup, CrossProducts, ErrorCovariance, Gram, PenaltyWeights, Sample,
+};
 
 use crate::design_effect::DesignEffect;
 use crate::error::{Result, at_least, require};
@@ -63,6 +65,8 @@ impl<'a> Context<'a> {
         for (name, factor) in stated.chain(options.forced().map(|name| (name, 0.0))) {
             factors[frame.features_of(name)?].fill(factor);
         }
+        share_factors(&frame.groups, &mut factors);
+        frame.features.hidden.iter().for_each(|&column| factors[column] = f64::INFINITY);
         settle_constants(frame, plan, sample, &mut factors, &mut notes);
         factors[frame.predictors..].fill(f64::INFINITY);
         let mut this = Self {
@@ -261,4 +265,20 @@ fn settle_constants(
     let single_label = features.terms.iter().filter(|term| term.width() == 0);
     let names = features.named(constant).into_iter().chain(single_label.map(|t| t.name.clone()));
     notes.extend(about(names.collect(), |columns| Note::Constant { columns }));
+}
+
+/// Makes the factors agree with the groups and with their hierarchy.
+fn share_factors(groups: &[ColumnGroup], factors: &mut [f64]) {
+    for group in groups {
+        // A group has one factor, its least. One that is forced in brings its lower-order terms.
+        let least =
+            group.columns.iter().map(|&j| factors[j]).filter(|own| *own != 1.0).reduce(f64::min);
+        let brought = group.brings.iter().filter(|_| least == Some(0.0));
+        group.columns.iter().chain(brought).for_each(|&j| factors[j] = least.unwrap_or(1.0));
+    }
+    for group in groups {
+        if group.brings.iter().any(|&j| factors[j].is_infinite()) {
+            group.columns.iter().for_each(|&j| factors[j] = f64::INFINITY);
+        }
+    }
 }

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::frame::{distinct, dominant_rows};
+use crate::frame::dominant_rows;
 use crate::likelihood::Estimates;
 use crate::measure::reliability;
 use crate::method::Outcome;
 use crate::note::{Note, about};
 use crate::output::{Correction, SurveyPart, TermDescription, describe_terms};
+use crate::terms::distinct;
 
 /// The parts of a [`Fit`](crate::Fit) of the same names.
 pub(crate) struct Description {
@@ -50,8 +51,8 @@ fn steps(context: &Context, estimates: &Estimates, sds: &[f64]) -> Result<Vec<(u
     let (mut steps, chosen) = (BTreeMap::new(), &estimates.coefficients);
     let numbers = frame.features.spans().filter(|(term, _)| term.is_one_number());
     for column in numbers.map(|own| own.1.start).filter(|&j| per.sd && chosen.get(j) != 0.0) {
-        let values = Vec::from_iter(frame.values(context.sample.design(), column));
-        steps.extend((distinct(&values) > 2).then_some((column, sds[column])));
+        let values = frame.values(context.sample.design(), column);
+        steps.extend((distinct(values) > 2).then_some((column, sds[column])));
     }
     for (name, step) in &per.named {
         let columns = frame.features_of(name)?;

@@ -23,6 +23,14 @@ pub enum Error {
     UnknownColumn { name: String, suggestion: Option<String> },
     #[error("there is no column named '{name}', and {why}")]
     Formula { name: String, why: &'static str },
+    #[error(transparent)]
+    Notation(#[from] formula::Error),
+    #[error(
+        "'{term}' cannot be corrected for the error in '{column}', which may enter only as it is, or \
+         times exact predictors; name it in --error-free if it is exact, or use --log if its error \
+         is on that scale"
+    )]
+    NonLinear { term: String, column: String },
     #[error("two columns are named '{name}'")]
     DuplicateName { name: String },
     #[error("column '{column}' has {found} rows, but the others have {expected}")]
@@ -113,6 +121,7 @@ impl Error {
         matches!(
             self,
             Self::Option { .. }
+                | Self::Notation(_)
                 | Self::Conflict { .. }
                 | Self::Unsupported { .. }
                 | Self::Needs { .. }
@@ -139,7 +148,7 @@ impl Error {
         let joins =
             |marks: &[char]| name.split(marks).all(|part| names.iter().any(|known| *known == part));
         let formulas = [
-            (&[':', '*'][..], "an interaction must be a column of its own"),
+            (&[':', '*'][..], "an interaction must be written in a formula"),
             (&[',', '/', '+'], "only one column can be named here"),
         ];
         if let Some(&(_, why)) = formulas.iter().find(|form| name.contains(form.0) && joins(form.0))

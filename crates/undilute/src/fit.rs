@@ -15,22 +15,38 @@ use crate::note::Note;
 use crate::output::{Encoder, Fit, Model};
 use crate::spec::{self, Method, Options, Penalty, Plan, Sampling, Tune};
 use crate::table::Table;
-use crate::terms::Kind;
 
 impl Options {
     /// Refuses options that are wrong whatever the data. A fit does this first.
     pub fn check(&self) -> Result<()> {
-        spec::check(self)?;
-        method::check_support(self, self.family.as_ref())
+        let options = self.resolved("")?.0;
+        spec::check(&options)?;
+        method::check_support(&options, options.family.as_ref())
     }
 
     /// The same as [`fit`], for the end of a chain of setters.
     pub fn fit(&self, table: &Table, response: &str) -> Result<Fit> {
         fit(table, response, self)
     }
+
+    /// Fits a [`formula`](Self#structfield.formula) that names its own response.
+    ///
+    /// ```
+    /// use undilute::{Options, Penalty, Table};
+    ///
+    /// let dose = [1.0, 2.0, 4.0, 8.0];
+    /// let table = Table::new([("dose", dose[..].into()), ("y", dose.map(|x| 3.0 * f64::ln(x)).to_vec().into())])?;
+    /// let fit = Options::new().penalty(Penalty::None).fit_formula(&table, "y ~ log(dose)")?;
+    /// assert!((fit.coefficient("log(dose)") - 3.0).abs() < 1e-12);
+    /// # Ok::<(), undilute::Error>(())
+    /// ```
+    pub fn fit_formula(&self, table: &Table, formula: &str) -> Result<Fit> {
+        self.clone().formula(formula).fit(table, "")
+    }
 }
 
-/// Fits the column named `response` on the table's other columns.
+/// Fits the column named `response` on the table's other columns. The name may be empty if a
+/// formula gives it.
 ///
 /// The same table and options give the same result, on any number of threads.
 ///
@@ -43,6 +59,7 @@ impl Options {
 /// # Ok::<(), undilute::Error>(())
 /// ```
 pub fn fit(table: &Table, response: &str, options: &Options) -> Result<Fit> {
+    let (options, response) = &options.resolved(response)?;
     options.check()?;
     let work = || match &options.error.replicates_by {
         Some(by) => {
@@ -126,6 +143,14 @@ fn run(table: &Table, response: &str, options: &Options, mut notes: Vec<Note>) -
         for pair in copies {
             let [column, noisy] = <[usize; 2]>::from(pair)
                 .map(|j| frame.variables.name(frame.features.variables[j]).to_owned());
+            if options.formula.is_some() && frame.variables.is_requested(&column) {
+                return Err(Error::column(
+                    &column,
+                    format!(
+                        "repeats the noisy '{noisy}', error and all, and would cancel the correction; leave it out"
+                    ),
+                ));
+            }
             options.predictors.exclude.push(column.clone());
             notes.push(Note::CopyOfNoisy { column, noisy });
         }
@@ -189,21 +214,22 @@ fn assemble(
     for term in terms.iter_mut().filter(|term| term.width() > 0) {
         transforms.extend(term.transform().map(|transform| (column, transform)));
         let share = 1.0 - frame.observed_share(column);
-        blanks.extend((share > 0.0).then(|| (term.name.clone(), share)));
+        let is_product = frame.products.iter().any(|product| product.column == column);
+        blanks.extend((share > 0.0 && !is_product).then(|| (term.name.clone(), share)));
         // Readings that were rows have no columns of their own in a new table.
-        if let (Kind::Number { readings, .. }, Some(_)) =
-            (&mut term.kind, &options.error.replicates_by)
-        {
-            readings.clear();
+        if options.error.replicates_by.is_some() {
+            term.forget_readings();
         }
         column += term.width();
     }
     let encoder = Arc::new(Encoder { terms, ranges, centres });
     let naive = correction.as_ref().and_then(|correction| correction.naive.as_ref());
     let both = [&coefficients, for_noisy_rows.as_ref().or(naive).unwrap_or(&coefficients)];
-    let imputation = imputation.filter(|_| !blanks.is_empty());
+    let is_chosen = |column: usize| coefficients.get(column) != 0.0;
+    let is_covered = frame.products.iter().all(|own| is_chosen(own.of) || !is_chosen(own.column));
+    let imputation = imputation.filter(|_| !blanks.is_empty() && is_covered);
     let baseline = survival.as_ref().map(|part| part.baseline.clone());
-    let model = Model::new(&frame, options, &encoder, both, random.as_ref(), baseline, imputation);
+    let model = Model::new(&frame, &encoder, both, random.as_ref(), baseline, imputation);
     let (penalty, tune) = match (&path[..], &posterior) {
         ([], None) => (Penalty::None, Tune::None),
         ([], Some(_)) => (Penalty::None, plan.tune),
@@ -214,6 +240,7 @@ fn assemble(
     let external_rows = frame.rows.len() - frame.answered.len();
     frame.rows.indices.dedup();
     Fit {
+        response: frame.response.name,
         names: frame.features.names,
         coefficients,
         rows_used: frame.rows.len() - external_rows,
@@ -224,6 +251,7 @@ fn assemble(
         auxiliary: auxiliary.into_iter().map(|term| term.name).collect(),
         transforms,
         terms: described,
+        groups: frame.groups,
         sds,
         steps,
         classes: frame.response.classes,

@@ -41,7 +41,7 @@ mod performance;
 pub use deming::{Deming, DemingErrors, deming};
 pub use error::{Error, Result};
 pub use fit::{fit, sensitivity};
-pub use frame::Classes;
+pub use frame::{Classes, Outcome};
 pub use matrix::{Matrix, MatrixFit};
 pub use measure::Dilution;
 pub use method::adaptive_weights;
@@ -50,8 +50,8 @@ pub use optim::Coefficients;
 pub use output::table::*;
 pub use output::{
     Adaptive, AdaptiveCurve, Correction, CredibleSet, Estimate, FactorLevel, Fit, Inference,
-    JointTest, Model, NewRows, Outcome, PathPoint, Posterior, RandomPart, Summary, SurveyPart,
-    SurvivalPart, TermDescription, TermKind, summary,
+    JointTest, Model, NewRows, PathPoint, Posterior, RandomPart, Summary, SurveyPart, SurvivalPart,
+    TermDescription, TermKind, summary,
 };
 pub use performance::*;
 pub use screen::{ScreenOptions, Screened, screen};

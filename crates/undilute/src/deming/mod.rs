@@ -4,11 +4,12 @@ mod scatter;
 mod weighted;
 
 use crate::error::{Error, Result, at_least, require};
-use crate::frame::{check_all_codes, distinct};
+use crate::frame::check_all_codes;
 use crate::note::Note;
 use crate::output::Estimate;
 use crate::quantiles::interval_multiplier;
 use crate::table::{Dropped, Lookup, Table, UsedRows};
+use crate::terms::distinct;
 use scatter::Scattered;
 use weighted::Weighted;
 
@@ -174,7 +175,7 @@ struct Axis {
 
 impl Axis {
     fn new(name: &str, values: Vec<f64>) -> Result<Self> {
-        if distinct(&values) < 2 {
+        if distinct(values.iter().copied()) < 2 {
             return Err(Error::column(name, "is constant, so no line can be fitted"));
         }
         let mean = values.iter().sum::<f64>() / values.len() as f64;

@@ -7,7 +7,7 @@ use statrs::function::gamma::ln_gamma;
 
 use super::event::Classes;
 use super::folds::DEFAULT_FOLDS;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, at_least};
 use crate::spec::Options;
 use crate::table::{Lookup, Table, UsedRows};
 
@@ -42,6 +42,7 @@ impl Aggregated {
         lookup: &Lookup,
         response: usize,
         rows: &UsedRows,
+        counts_failures: bool,
         options: &Options,
     ) -> Result<Option<Self>> {
         let is_count = |value: f64| match value {
@@ -51,9 +52,13 @@ impl Aggregated {
         let counts = |name: &String| rows.numbers(table, lookup.find(name)?, is_count);
         let [frequencies, trials] =
             [&options.frequency, &options.trials].map(|name| name.as_ref().map(counts).transpose());
-        let (frequencies, trials) = (frequencies?, trials?);
+        let (frequencies, mut trials) = (frequencies?, trials?);
         if frequencies.is_none() && trials.is_none() {
             return Ok(None);
+        }
+        if counts_failures {
+            let successes = rows.numbers(table, response, is_count)?;
+            trials.iter_mut().flatten().zip(successes).for_each(|(all, more)| *all += more);
         }
         let successes = trials.as_ref().map(|all| successes(table, response, rows, all));
         let successes = successes.transpose()?;
@@ -69,6 +74,7 @@ impl Aggregated {
                 times * (ln_gamma(all + 1.0) - ln_gamma(yes + 1.0) - ln_gamma(all - yes + 1.0));
         }
         cells.retain(|cell| cell.frequency > 0.0);
+        at_least("a fit", 1, "trials", cells.len())?;
         let kept_whole = [&options.fold_column, &options.group, &options.cluster];
         let is_dealt = options.uses_folds() && kept_whole.iter().all(|name| name.is_none());
         if is_dealt {

@@ -3,6 +3,7 @@
 use crate::error::{Error, Result};
 use crate::note::Note;
 use crate::table::{Table, UsedRows};
+use crate::terms::range;
 
 /// How many times the range of the other values a familiar code must lie beyond them.
 const CODE_GAP: f64 = 3.0;
@@ -121,13 +122,6 @@ fn codes_above_scale(runs: &[&[f64]]) -> Vec<f64> {
     let expected = unused * (rows_at_top as f64 * rows_of_codes.min(rows_at_top) as f64).sqrt();
     let is_apart = expected >= ROWS_EXPECTED_IN_GAP && (unused >= 2.0 || last[0] == 9.0);
     if is_scale && !is_design && is_apart { codes.concat() } else { Vec::new() }
-}
-
-/// The least and greatest values, passing over NaN.
-pub(crate) fn range(values: impl Iterator<Item = f64>) -> [f64; 2] {
-    values.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], value| {
-        [if value < low { value } else { low }, if value > high { value } else { high }]
-    })
 }
 
 fn is_large_whole(value: f64) -> bool {

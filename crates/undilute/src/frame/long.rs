@@ -1,6 +1,7 @@
 //! Replicates in long form: several rows for each subject.
 
-use super::{check_all_codes, columns_of, variables_of};
+use super::roles::variables_of;
+use super::{check_all_codes, columns_of};
 use crate::error::{Error, Result};
 use crate::note::Note;
 use crate::spec::{Options, Predictors};

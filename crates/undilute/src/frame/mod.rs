@@ -9,6 +9,7 @@ mod identifiers;
 mod long;
 mod outliers;
 mod response;
+mod roles;
 mod rows;
 mod screened;
 mod survey;
@@ -22,7 +23,7 @@ use rayon::prelude::*;
 
 use crate::error::{Error, Result, at_least};
 use crate::note::Note;
-use crate::spec::{MeasurementError, Options, Predictors};
+use crate::spec::Options;
 use crate::table::{Table, UsedRows};
 use crate::terms::{Features, Observed, Predictor, Variable, Variables};
 use aggregated::Aggregated;
@@ -33,7 +34,10 @@ pub(crate) use folds::draw_folds;
 pub(crate) use identifiers::words;
 pub(crate) use long::one_row_for_each_subject;
 pub(crate) use outliers::dominant_rows;
-pub(crate) use response::{Response, distinct};
+pub(crate) use response::Response;
+pub use roles::Outcome;
+use roles::variables_of;
+pub(crate) use roles::{Offsets, predictors_of};
 pub(crate) use screened::Candidates;
 use screened::{Screener, Survivors};
 pub(crate) use survey::{Survey, Units};
@@ -62,6 +66,9 @@ pub(crate) struct Frame<'a> {
     pub weights: Option<Vec<f64>>,
     pub survey: Survey,
     pub survival: Option<Survival>,
+    pub outcome: Outcome,
+    pub offsets: Offsets,
+    /// Their sum.
     pub offset: Option<Vec<f64>>,
     pub grouping: Option<Grouping>,
     /// The rows of each fold; empty if the fit has no use for them.
@@ -93,7 +100,11 @@ impl<'a> Frame<'a> {
         let column = |name: &Option<String>| variables.lookup.get(name.as_deref()?);
         let mut predictors = variables.read(&variables.list, &mut notes)?;
 
-        let counting = [&options.weights, &options.frequency, &options.trials].map(column);
+        let formula = options.parsed_formula()?;
+        let (outcome, offsets) =
+            (Outcome::new(options, formula.as_ref()), Offsets::new(options, formula.as_ref()));
+        let trials = column(&options.trials).filter(|_| !outcome.counts_failures);
+        let counting = [column(&options.weights), column(&options.frequency), trials];
         let weighted =
             rows::weighted(table, &Vec::from_iter(counting.into_iter().flatten()), &mut notes)?;
         let forced: Vec<Variable> =
@@ -102,26 +113,39 @@ impl<'a> Frame<'a> {
             |keep| Screener::new(&variables, &predictors, &weighted, &forced, keep, options);
         let screener = options.screen.map(screen).transpose()?;
         let is_kept = |own: &&Predictor| screener.as_ref().is_none_or(|all| all.keeps(own.0));
-        let needed = Vec::from_iter(predictors.iter().filter(|_| !models_blanks).filter(is_kept));
+        let mut unmodelled = variables.formula.needs_complete(&predictors);
+        unmodelled
+            .extend(options.random_slopes.iter().filter_map(|name| variables.find(name).ok()));
+        let is_needed = |own: &&Predictor| !models_blanks || unmodelled.contains(&own.0);
+        let needed = Vec::from_iter(predictors.iter().filter(is_needed).filter(is_kept));
         let (mut rows, mut with_response) =
             rows::choose(weighted, &variables, &needed, models_blanks, options)?;
         notes.extend(rows.dropped.note());
+        for (variable, values) in needed.iter().filter(|_| models_blanks) {
+            if let Some(&row) = rows.blanks(values).first() {
+                let rule = "filled in, as blanks in such a term are not modelled";
+                return Err(Error::value(variables.name(*variable), row, "nothing", rule));
+            }
+        }
 
-        let (lookup, outcome) = (&variables.lookup, variables.reserved[0]);
-        let numeric_roles = [Some(outcome), column(&options.offset), column(&options.time)];
+        let (lookup, answers) = (&variables.lookup, variables.reserved[0]);
+        let numeric_roles =
+            offsets.names().chain(&options.time).filter_map(|name| lookup.get(name));
         notes.extend(check_all_codes(
             table,
-            numeric_roles.into_iter().flatten().collect(),
+            [answers].into_iter().chain(numeric_roles).collect(),
             &with_response,
         )?);
-        let aggregated = Aggregated::read(table, lookup, outcome, &rows, options)?;
+        let aggregated =
+            Aggregated::read(table, lookup, answers, &rows, outcome.counts_failures, options)?;
         if let Some(aggregated) = &aggregated {
             (rows, with_response) = (aggregated.rows.clone(), aggregated.rows.clone());
         }
         let mut response = Response::new(
             table,
-            outcome,
+            answers,
             &with_response,
+            outcome.transform,
             aggregated.as_ref(),
             options,
             &mut notes,
@@ -130,7 +154,11 @@ impl<'a> Frame<'a> {
         let (survey, weights) =
             Survey::read(table, lookup, &rows, frequencies, options, &mut notes)?;
         let survival = Survival::read(table, lookup, &with_response, options, &mut notes)?;
-        let offset = column(&options.offset).map(|j| with_response.numbers(table, j, |_| Ok(())));
+        offsets.names().try_for_each(|name| {
+            with_response.numbers(table, lookup.find(name)?, |_| Ok(())).map(drop)
+        })?;
+        let offset =
+            offsets.sum(table, lookup)?.map(|sum| with_response.select(sum.into()).into_owned());
         let mut classes =
             |name| column(name).map(|j| with_response.classes(table, j, &mut notes)).transpose();
         let (subjects, given_folds) = (classes(&options.group)?, classes(&options.fold_column)?);
@@ -145,7 +173,7 @@ impl<'a> Frame<'a> {
         let survival = survival.map(|own| own.spread(&answered, rows.len()));
         folds.iter_mut().flatten().for_each(|row| *row = answered[*row]);
         response.values = rows::spread(response.values, &answered, rows.len());
-        let offset = offset.transpose()?.map(|values| rows::spread(values, &answered, rows.len()));
+        let offset = offset.map(|values| rows::spread(values, &answered, rows.len()));
 
         let survivors =
             screener.map(|all| all.repeat_in_folds(&rows, &folds, models_blanks)).transpose()?;
@@ -178,6 +206,7 @@ impl<'a> Frame<'a> {
         }
         let predictors = features.variables.partition_point(|own| !auxiliary.contains(own));
         let groups = groups::of_terms(&variables, &features, &options.column_groups, predictors)?;
+        let products = features.products(&variables, &rows)?;
         let frame = Self {
             variables,
             rows,
@@ -186,13 +215,15 @@ impl<'a> Frame<'a> {
             weights,
             survey,
             survival,
+            outcome,
+            offsets,
             offset,
             grouping,
             folds,
             features,
             predictors,
             groups,
-            products: Vec::new(),
+            products,
             observed,
             survivors,
             notes,
@@ -233,46 +264,6 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// The variables of a fit, and apart from its predictors the auxiliary ones.
-fn variables_of<'a>(
-    table: &'a Table,
-    response: &str,
-    options: &Options,
-    notes: &mut Vec<Note>,
-) -> Result<(Variables<'a>, Vec<Variable>)> {
-    let roles = [
-        &options.weights,
-        &options.frequency,
-        &options.trials,
-        &options.offset,
-        &options.group,
-        &options.fold_column,
-        &options.time,
-        &options.entry,
-        &options.cluster,
-        &options.design_strata,
-    ];
-    let roles = roles.into_iter().flatten().chain(&options.strata);
-    let roles = roles.chain(options.error.sd.iter().map(|pair| &pair.1));
-    let reserved = Vec::from_iter([response].into_iter().chain(roles.map(String::as_str)));
-    let forced = Vec::from_iter(options.forced());
-    let mut variables =
-        predictors_of(table, &options.predictors, &options.error, &reserved, &forced, notes)?;
-    let mut auxiliary = Vec::new();
-    for name in &options.auxiliary {
-        let variable = variables.find(name)?;
-        let mut predictors = options.predictors.only.iter().flatten().chain(options.forced());
-        let has_role = matches!(variable, Variable::Column(column) if variables.reserved.contains(&column))
-            || predictors.any(|other| variables.find(other) == Ok(variable));
-        if has_role || auxiliary.contains(&variable) {
-            return Err(Error::column(name, "has another role, so it cannot be auxiliary"));
-        }
-        auxiliary.push(variable);
-    }
-    variables.list.retain(|variable| !auxiliary.contains(variable));
-    Ok((variables, auxiliary))
-}
-
 /// Complete columns are tried first, so that they pay nothing for a search for blanks.
 fn encode<'a>(
     variables: &Variables,
@@ -298,20 +289,6 @@ fn encode<'a>(
     Ok((features, design, Some(observed)))
 }
 
-/// The predictors that the options ask for, less those that only identify rows.
-pub(crate) fn predictors_of<'a>(
-    table: &'a Table,
-    predictors: &Predictors,
-    error: &MeasurementError,
-    reserved: &[&str],
-    forced: &[&String],
-    notes: &mut Vec<Note>,
-) -> Result<Variables<'a>> {
-    let mut variables = Variables::new(table, predictors, error, reserved, forced)?;
-    identifiers::set_aside(&mut variables, notes);
-    Ok(variables)
-}
-
 /// [`check_codes`] for many columns. The error is that of the first, on any number of threads.
 pub(crate) fn check_all_codes(
     table: &Table,
@@ -333,6 +310,9 @@ pub(crate) fn columns_of(all: &Variables, variables: impl Iterator<Item = Variab
 
 /// The predictors' columns that may hold codes. The design's ranges spare a pass over the rest.
 fn suspects(variables: &Variables, features: &Features, design: &Design) -> Vec<usize> {
+    if !variables.formula.terms.is_empty() {
+        return columns_of(variables, variables.list.iter().copied());
+    }
     let may_hold_codes = |&(feature, variable): &(usize, &Variable)| match *variable {
         Variable::Column(column) if variables.transform(column).is_none() => {
             codes::may_hold_codes(design.range(feature))

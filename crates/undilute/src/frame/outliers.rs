@@ -4,7 +4,7 @@ use optim::Sample;
 
 use super::Frame;
 use crate::note::{Note, rounded};
-use crate::terms::untransformed;
+use crate::terms::{range, untransformed};
 
 /// A row with this share of a column's variance shrinks its coefficient by as much.
 const DOMINANT_SHARE: f64 = 1.0 / 3.0;
@@ -28,8 +28,11 @@ pub(crate) fn dominant_rows(frame: &Frame, sample: &Sample, noted: &[Note]) -> O
         let values = Vec::from_iter((0..rows).map(|row| design.get(row, column)));
         let (row, value, share) = dominant(&values)?;
         let variables = &frame.variables;
-        let transform = variables.transform(variables.columns(frame.features.variables[column])[0]);
-        Some((&frame.features.names[column], (row, untransformed(value, transform), share)))
+        let (name, variable) = (&frame.features.names[column], frame.features.variables[column]);
+        let transform = variables
+            .transform(variables.columns(variable)[0])
+            .filter(|_| !name.contains(['(', ':']));
+        Some((name, (row, untransformed(value, transform), share)))
     };
     let response = &frame.response;
     let in_response = response.family.likelihood().is_least_squares().then(|| {
@@ -57,7 +60,7 @@ fn dominant(values: &[f64]) -> Option<(usize, f64, f64)> {
 
     let others = || values.iter().enumerate().filter(|other| other.0 != row).map(|other| *other.1);
     let (centre, [low, high]) =
-        ((total - values[row]) / (values.len() - 1) as f64, super::codes::range(others()));
+        ((total - values[row]) / (values.len() - 1) as f64, range(others()));
     // A rare indicator, with nothing else to compare with, is no slip.
     let is_isolated =
         low < high && (values[row] - centre).abs() > ISOLATION * (high - centre).max(centre - low);

@@ -1,12 +1,12 @@
 //! The response, and the family that it implies.
 
 use super::aggregated::Aggregated;
-use super::codes::range;
 use super::event::{self, Classes};
 use crate::error::{Error, Result};
 use crate::note::Note;
 use crate::spec::{Family, Options};
 use crate::table::{Column, Table, UsedRows};
+use crate::terms::{Transform, distinct, range, read_numbers};
 
 /// The response as numbers that its family accepts.
 pub(crate) struct Response {
@@ -26,16 +26,28 @@ impl Response {
         table: &Table,
         column: usize,
         rows: &UsedRows,
+        transform: Option<Transform>,
         aggregated: Option<&Aggregated>,
         options: &Options,
         notes: &mut Vec<Note>,
     ) -> Result<Self> {
         let name = table.names()[column].clone();
+        if let Some(transform) = transform {
+            // The logarithm is a column like any other, in a table of its own.
+            let values = read_numbers(table, &[column], Some(transform))?;
+            let table = Table::new([(format!("{transform}({name})"), Column::Numeric(values))])?;
+            let options = Options {
+                family: options.family.clone().or(Some(Family::Gaussian)),
+                ..options.clone()
+            };
+            return Self::new(&table, 0, rows, None, aggregated, &options, notes);
+        }
         let numbers = match table.columns()[column] {
             Column::Text(_) => None,
             _ => Some(rows.numbers(table, column, |_| Ok(()))?),
         };
-        let family = options.family_for(numbers.as_deref().is_none_or(|y| distinct(y) == 2));
+        let family =
+            options.family_for(numbers.as_deref().is_none_or(|y| distinct(y.iter().copied()) == 2));
         if family.is_binomial() || family.is_cox() {
             let event = options.event.as_deref();
             let (mut classes, values) = match aggregated.and_then(|own| own.events.as_ref()) {
@@ -111,18 +123,4 @@ fn doubt_linear_regression(name: &str, values: &[f64]) -> Option<Note> {
     // Sums of money do, but run to thousands.
     let are_counts = 3.0 * low < mean && low < 10.0 && high < 1000.0 && mean < low.midpoint(high);
     are_counts.then_some(Note::CountResponse { column })
-}
-
-/// The number of different values, counting no further than three.
-pub(crate) fn distinct(values: &[f64]) -> usize {
-    let mut seen = Vec::with_capacity(3);
-    for value in values {
-        if !seen.contains(value) {
-            seen.push(*value);
-            if seen.len() == 3 {
-                break;
-            }
-        }
-    }
-    seen.len()
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use optim::{Coefficients, Level, MixedSummary, Point, Stop};
+use optim::{Coefficients, ColumnGroup, Level, MixedSummary, Point, Stop};
 
 use super::{Baseline, Encoder, Inference, Model, TermDescription};
 use crate::error::{Error, Result};
@@ -180,6 +180,8 @@ pub struct SurveyPart {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Fit {
+    /// The response, with any transform, as in `log(cost)`.
+    pub response: String,
     /// The predictors, to which coefficients refer by position. A text predictor has an indicator
     /// named `column=label` for each label but its first.
     pub names: Vec<String>,
@@ -201,6 +203,8 @@ pub struct Fit {
     pub transforms: Vec<(usize, Transform)>,
     /// The factors, and a formula's other terms that are more than a plain number.
     pub terms: Vec<TermDescription>,
+    /// The columns that enter or leave together, and those that they bring.
+    pub groups: Vec<ColumnGroup>,
     /// The standard deviation of the true values of each column.
     pub sds: Vec<f64>,
     /// The change that a ratio is for, where that is not one unit.
@@ -274,6 +278,13 @@ impl Fit {
     /// A predictor's name with its transform, as in `log(dose)`.
     pub fn label(&self, column: usize) -> String {
         super::summary::label(&self.names, &self.transforms, column)
+    }
+
+    /// How many terms or groups some columns make up.
+    pub fn count_terms(&self, columns: &[usize]) -> usize {
+        let members =
+            |group: &ColumnGroup| group.columns.iter().filter(|j| columns.contains(j)).count();
+        columns.len() - self.groups.iter().map(|own| members(own).saturating_sub(1)).sum::<usize>()
     }
 
     /// What R calls a column's coefficient, as in `sexmale`.

@@ -13,7 +13,7 @@ pub use fit::{
 };
 pub use inference::{Inference, JointTest};
 pub(crate) use model::{Baseline, Encoder};
-pub use model::{Model, NewRows, Outcome};
+pub use model::{Model, NewRows};
 pub use summary::Summary;
 pub(crate) use terms::describe_terms;
 pub use terms::{FactorLevel, TermDescription, TermKind};

@@ -219,7 +219,7 @@ pub struct RandomSummary<'a> {
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct VarianceComponents<'a> {
-    /// Of the noise, for a family that has a dispersion.
+    /// Of the noise, or NaN for a family without a dispersion, which JSON writes as null.
     pub residual: f64,
     /// The covariance of a subject's effects, intercept first.
     pub random: &'a [Vec<f64>],
@@ -279,12 +279,14 @@ impl Fit {
     /// ```
     pub fn summary(&self) -> Summary<'_> {
         let Self {
+            response,
             names,
             coefficients,
             rows_used,
             observations,
             dropped,
             terms: described,
+            groups: _,
             sds,
             steps,
             survival,
@@ -317,7 +319,7 @@ impl Fit {
                 traits.title,
                 if random.is_some() { " mixed" } else { "" }
             ),
-            response: model.response(),
+            response,
             event: model.event(),
             classes: classes.as_ref(),
             ratio: traits.ratio,
@@ -350,7 +352,7 @@ impl Fit {
             correction: correction.as_ref().map(|part| part.summary(names)),
             inference: inference.as_ref().map(|part| part.summary(names, coefficients)),
             adaptive: adaptive.as_ref().map(|part| part.summary(names)),
-            random: random.as_ref().map(RandomPart::summarised),
+            random: random.as_ref().map(|part| part.summarised(traits.loss.has_dispersion())),
             survival: survival.as_ref(),
             survey: survey.as_ref(),
             chosen: *chosen,
@@ -486,7 +488,7 @@ impl Adaptive {
 }
 
 impl RandomPart {
-    fn summarised(&self) -> RandomSummary<'_> {
+    fn summarised(&self, has_dispersion: bool) -> RandomSummary<'_> {
         let Self { group, subjects, slopes, reml, summary } = self;
         let effects = Vec::from_iter(summary.effects.iter().map(Vec::as_slice).enumerate());
         RandomSummary {
@@ -494,7 +496,7 @@ impl RandomPart {
             random_slopes: slopes,
             reml: *reml,
             variance_components: VarianceComponents {
-                residual: summary.residual_variance,
+                residual: if has_dispersion { summary.residual_variance } else { f64::NAN },
                 random: &summary.covariance,
             },
             random_effects: Named::new(subjects, effects),

@@ -4,6 +4,7 @@ mod builder;
 mod checks;
 mod choices;
 mod family;
+mod formula;
 mod monitor;
 mod options;
 mod plan;

@@ -56,6 +56,19 @@ impl Labels {
         Ok(Self { levels, codes })
     }
 
+    /// Numbers as labels, from the least up.
+    pub(crate) fn of_numbers(column: &super::Column) -> Self {
+        let values = column.numbers().unwrap_or_default();
+        let mut firsts = Vec::from_iter((0..values.len()).filter(|&row| !values[row].is_nan()));
+        firsts.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+        firsts.dedup_by_key(|row| values[*row]);
+        let code = |value: &f64| firsts.partition_point(|&row| values[row] < *value) as u32;
+        Self {
+            codes: values.iter().map(|value| (!value.is_nan()).then(|| code(value))).collect(),
+            levels: firsts.iter().filter_map(|&row| column.label(row)).collect(),
+        }
+    }
+
     /// The distinct labels: sorted, unless they were given in order.
     pub fn levels(&self) -> &[String] {
         &self.levels

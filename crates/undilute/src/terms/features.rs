@@ -1,23 +1,23 @@
 //! The columns of the design: numeric predictors as they are, and text ones as indicators.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use optim::{Design, InputError};
+use optim::{Design, InputError, Product};
 use rayon::prelude::*;
 
-use super::{Kind, Predictor, Term, Variable, Variables, read_levels};
-use crate::error::{Error, Result, list};
+use super::expansion::FormulaTerm;
+use super::learning::Learner;
+use super::{Predictor, Term, Variable, Variables, dense};
+use crate::error::{Error, Result, require};
 use crate::note::Note;
 use crate::spec::Options;
-use crate::table::{Column, Labels, Spellings, UsedRows};
+use crate::table::{Column, UsedRows};
 
-/// The most labels that a text predictor may have.
-const MOST_LEVELS: usize = 1000;
-/// More than this earns a note.
-const USUAL_LEVELS: usize = 30;
+/// The most values that a formula may add to those of its table: 8 GB.
+const MOST_DERIVED_VALUES: usize = 1_000_000_000;
 
 /// What each column of the design stands for.
 #[derive(Default)]
@@ -26,6 +26,8 @@ pub(crate) struct Features {
     pub terms: Vec<Term>,
     pub names: Vec<String>,
     pub variables: Vec<Variable>,
+    /// The columns that have no coefficient, and are there only for their products.
+    pub hidden: Vec<usize>,
     ranges: OnceLock<HashMap<Variable, Range<usize>>>,
 }
 
@@ -75,11 +77,7 @@ impl Features {
             ));
         }
         let (this, columns) = Self::columns(variables, predictors, rows, options, notes)?;
-        let dense = |column| match column {
-            optim::Column::Dense(values) => values,
-            sparse => (0..rows.len()).map(|row| sparse.get(row)).collect(),
-        };
-        let columns = Vec::from_iter(columns.into_iter().map(dense));
+        let columns = Vec::from_iter(columns.into_iter().map(|own| dense(own, rows.len())));
         let (filled, blanks) = columns.par_iter().map(fill_with_mean).unzip();
         let design = this.design(rows, filled)?;
         Ok((this, design, Observed { columns, blanks }))
@@ -93,38 +91,81 @@ impl Features {
         notes: &mut Vec<Note>,
     ) -> Result<(Self, Vec<optim::Column<'a>>)> {
         let (mut this, mut columns) = (Self::default(), Vec::with_capacity(predictors.len() + 1));
-        for &(variable, ref source) in predictors {
-            let term = match *source {
-                Column::Text(ref labels) => {
-                    let name = variables.name(variable);
-                    let mut levels = levels_present(name, labels, rows, notes)?;
-                    let is_own = |pair: &&(String, _)| variables.find(&pair.0) == Ok(variable);
-                    if let Some((_, label)) = options.reference.iter().rfind(is_own) {
-                        let position = Spellings::new(&levels, false).position(label);
-                        let problem = || format!("has no level '{label}' among {}", list(&levels));
-                        let position = position.ok_or_else(|| Error::column(name, problem()))?;
-                        levels[..=position].rotate_right(1);
-                    }
-                    let exact = variables.table.coding().is_exact(name);
-                    let used = rows.indices.iter().copied();
-                    let of_row = read_levels(name, &levels, exact, source, used)?;
-                    columns.extend((1..levels.len()).map(|level| indicator(&of_row, level)));
-                    Term { name: name.to_owned(), kind: Kind::Text { levels, exact } }
+        let (table, lookup, formula) = (variables.table, &variables.lookup, &variables.formula);
+        let mut learner = Learner { variables, rows, options, notes, parts: HashMap::new() };
+        let by_variable =
+            predictors.iter().filter(|_| !formula.terms.is_empty()).map(|own| (own.0, own));
+        let by_variable = HashMap::from_iter(by_variable);
+        let mut derived_values = 0;
+        for entry in entries(variables, predictors, &by_variable) {
+            let (variable, term, source) = match entry {
+                Entry::Plain(predictor) => {
+                    (predictor.0, learner.plain(predictor)?, Some(&predictor.1))
                 }
-                Column::Numeric(ref values) => {
-                    columns.push(optim::Column::Dense(rows.select(values.clone())));
-                    variables.numeric_term(variable)
-                }
-                Column::Sparse { rows: at, values, .. } => {
-                    columns.push(rows.select_sparse(at, values));
-                    variables.numeric_term(variable)
-                }
+                Entry::Derived(own) => (own.variable, learner.derived(own, &by_variable)?, None),
             };
+            match source {
+                Some(Column::Numeric(values)) => {
+                    columns.push(optim::Column::Dense(rows.select(values.clone())))
+                }
+                Some(Column::Sparse { rows: at, values, .. }) => {
+                    columns.push(rows.select_sparse(at, values))
+                }
+                Some(Column::Text(_)) => columns.extend(term.columns(table, lookup, rows)?),
+                None => {
+                    derived_values += term.width() * rows.len();
+                    let fits = derived_values <= MOST_DERIVED_VALUES;
+                    require(
+                        "the number of values in a formula's columns",
+                        "at most a billion",
+                        derived_values as f64,
+                        fits,
+                    )?;
+                    columns.extend(term.columns(table, lookup, rows)?);
+                }
+            }
             this.names.extend(term.coefficient_names());
             this.variables.resize(this.names.len(), variable);
             this.terms.push(term);
         }
+        for term in formula.terms.iter().filter(|term| term.is_hidden) {
+            let columns = this.of(term.variable);
+            this.hidden.extend(columns);
+        }
+        this.check_references(variables, options)?;
         Ok((this, columns))
+    }
+
+    fn check_references(&self, variables: &Variables, options: &Options) -> Result<()> {
+        for (name, _) in &options.reference {
+            let own = variables.name(variables.find(name)?);
+            let is_number = |term: &Term| {
+                term.parts()
+                    .iter()
+                    .any(|part| part.source.name == own && part.source.is_plain_number())
+            };
+            if self.terms.iter().any(is_number) {
+                return Err(Error::column(
+                    name,
+                    "is a number, so it has no reference level; write factor() in a formula, or give --text",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The columns that are a noisy or partly blank one times an exact one.
+    pub fn products(&self, variables: &Variables, rows: &UsedRows) -> Result<Vec<Product>> {
+        let mut products = Vec::new();
+        for (term, columns) in self.spans() {
+            for (column, (name, times)) in
+                columns.zip(term.products(variables.table, &variables.lookup, rows)?)
+            {
+                let of = self.names.iter().position(|own| *own == name);
+                products.extend(of.map(|of| Product { column, of, times }));
+            }
+        }
+        Ok(products)
     }
 
     fn design<'a>(&self, rows: &UsedRows, columns: Vec<optim::Column<'a>>) -> Result<Design<'a>> {
@@ -148,9 +189,12 @@ impl Features {
         self.ranges.get_or_init(index).get(&variable).cloned().unwrap_or_default()
     }
 
-    /// The columns of the term that a user names.
+    /// The columns of the term that a user names. `age` serves for `ns(age, 3)`.
     pub fn columns_named(&self, variables: &Variables, name: &str) -> Result<Range<usize>> {
-        Ok(self.of(variables.find(name)?))
+        let variable = variables.find(name)?;
+        let own = self.of(variable);
+        let stand_in = own.is_empty().then(|| variables.formula.main_effect(variable)).flatten();
+        Ok(stand_in.map_or(own, |term| self.of(term)))
     }
 
     /// Each term with its columns.
@@ -166,35 +210,32 @@ impl Features {
     }
 }
 
-/// The labels that occur in these rows, in the column's order.
-fn levels_present(
-    name: &str,
-    labels: &Labels,
-    rows: &UsedRows,
-    notes: &mut Vec<Note>,
-) -> Result<Vec<String>> {
-    let mut occurs = vec![false; labels.levels().len()];
-    rows.indices
-        .iter()
-        .filter_map(|&row| labels.codes()[row])
-        .for_each(|code| occurs[code as usize] = true);
-    let present = labels.levels().iter().zip(occurs).filter(|level| level.1);
-    let levels = Vec::from_iter(present.map(|level| level.0.clone()));
-    if levels.len() > MOST_LEVELS {
-        let problem = format!(
-            "has {} different labels, and a text predictor may have {MOST_LEVELS}; exclude it",
-            levels.len()
-        );
-        return Err(Error::column(name, problem));
-    } else if levels.len() > USUAL_LEVELS {
-        notes.push(Note::ManyLabels { column: name.to_owned(), labels: levels.len() });
-    }
-    Ok(levels)
+/// What gives the design its next columns.
+enum Entry<'e, 'a> {
+    Plain(&'e Predictor<'a>),
+    Derived(&'e FormulaTerm),
 }
 
-fn indicator(levels: &[Option<usize>], level: usize) -> optim::Column<'static> {
-    let value = |own: &Option<usize>| own.map_or(f64::NAN, |own| f64::from(own == level));
-    optim::Column::Dense(levels.iter().map(value).collect())
+/// The formula's terms, and then the predictors that it does not name.
+fn entries<'e, 'a>(
+    variables: &'e Variables,
+    predictors: &'e [Predictor<'a>],
+    by_variable: &HashMap<Variable, &'e Predictor<'a>>,
+) -> Vec<Entry<'e, 'a>> {
+    let formula = &variables.formula;
+    let entry = |term: &'e FormulaTerm| match (term.variable, by_variable.get(&term.variable)) {
+        (Variable::Derived(_), _) => Some(Entry::Derived(term)),
+        (variable, Some(&predictor)) => {
+            let is_plain = term.label == variables.name(variable)
+                && term.parts[0].1 == formula::Coding::Contrasts;
+            Some(if is_plain { Entry::Plain(predictor) } else { Entry::Derived(term) })
+        }
+        // Screening left it out.
+        (_, None) => None,
+    };
+    let named: HashSet<_> = formula.sources.iter().map(|source| source.base).collect();
+    let others = predictors.iter().filter(|own| !named.contains(&own.0)).map(Entry::Plain);
+    formula.terms.iter().filter_map(entry).chain(others).collect()
 }
 
 /// The filled column, and its number of blanks.

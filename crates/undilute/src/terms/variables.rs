@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use super::expansion::Expansion;
 use super::readings::{Group, find_groups};
 use super::{Kind, Term, Transform, read_numbers};
 use crate::error::{Error, Result};
@@ -15,6 +16,8 @@ use crate::table::{Column, Lookup, Table};
 pub(crate) enum Variable {
     Column(usize),
     Group(usize),
+    /// A term of the formula that stands for no single variable, by its position.
+    Derived(usize),
 }
 
 /// A variable with its values on all of the table's rows.
@@ -30,6 +33,8 @@ pub(crate) struct Variables<'a> {
     /// The columns that were asked for by name.
     pub requested: HashSet<usize>,
     pub groups: Vec<Group>,
+    /// Empty without a formula.
+    pub formula: Expansion,
     group_by_name: HashMap<String, usize>,
     group_of_column: HashMap<usize, usize>,
     transforms: HashMap<usize, Transform>,
@@ -55,6 +60,7 @@ impl<'a> Variables<'a> {
             reserved: Vec::new(),
             requested: HashSet::new(),
             groups,
+            formula: Expansion::default(),
             group_by_name,
             group_of_column,
             transforms,
@@ -162,7 +168,8 @@ impl<'a> Variables<'a> {
         let known = self.groups.iter().map(|group| &group.name).chain(self.table.names());
         let Some(column) = self.lookup.get(name) else {
             let group = self.groups.iter().position(|group| group.name.eq_ignore_ascii_case(name));
-            return group.map(Variable::Group).ok_or_else(|| Error::unknown_column(name, known));
+            let other = group.map(Variable::Group).or_else(|| self.formula.find(name));
+            return other.ok_or_else(|| Error::unknown_column(name, known));
         };
         match self.group_of_column.get(&column) {
             None => Ok(Variable::Column(column)),
@@ -177,6 +184,7 @@ impl<'a> Variables<'a> {
         match variable {
             Variable::Column(column) => &self.table.names()[column],
             Variable::Group(group) => &self.groups[group].name,
+            Variable::Derived(term) => &self.formula.terms[term].label,
         }
     }
 
@@ -184,12 +192,25 @@ impl<'a> Variables<'a> {
         match variable {
             Variable::Column(column) => vec![column],
             Variable::Group(group) => self.groups[group].columns().collect(),
+            Variable::Derived(term) => {
+                let parts = self.formula.terms[term].parts.iter();
+                parts.flat_map(|part| self.columns(self.formula.sources[part.0].base)).collect()
+            }
         }
     }
 
     /// The terms that a term brings with it.
-    pub fn lower_order(&self, _variable: Variable) -> &[Variable] {
-        &[]
+    pub fn lower_order(&self, variable: Variable) -> &[Variable] {
+        if let Variable::Derived(term) = variable {
+            &self.formula.terms[term].lower_order
+        } else {
+            &[]
+        }
+    }
+
+    /// Whether this is anything but a column that is a predictor by default.
+    pub fn is_requested(&self, name: &str) -> bool {
+        self.lookup.exact(name).is_none_or(|column| self.requested.contains(&column))
     }
 
     /// Whether a column has the name of a group of readings, as their mean often does.
@@ -199,6 +220,10 @@ impl<'a> Variables<'a> {
 
     pub fn transform(&self, column: usize) -> Option<Transform> {
         self.transforms.get(&column).copied()
+    }
+
+    pub(super) fn set_transform(&mut self, columns: &[usize], transform: Transform) {
+        self.transforms.extend(columns.iter().map(|&column| (column, transform)));
     }
 
     /// A column's numbers on the scale on which they are fitted.
@@ -224,7 +249,7 @@ impl<'a> Variables<'a> {
     pub(super) fn numeric_term(&self, variable: Variable) -> Term {
         let (readings, transform) = match variable {
             Variable::Column(column) => (Vec::new(), self.transform(column)),
-            Variable::Group(_) => {
+            _ => {
                 let columns = self.columns(variable);
                 let names = columns.iter().map(|&column| self.table.names()[column].clone());
                 (names.collect(), self.transform(columns[0]))

@@ -2,7 +2,6 @@
 
 mod baseline;
 mod blanks;
-mod outcome;
 mod review;
 mod saved;
 mod subjects;
@@ -13,12 +12,11 @@ use serde::{Deserialize, Serialize};
 
 use super::RandomPart;
 use crate::error::{Error, Result};
-use crate::frame::Frame;
-use crate::spec::{Family, Options};
+use crate::frame::{Frame, Offsets, Outcome};
+use crate::spec::Family;
 use crate::table::{Lookup, Table};
 use crate::terms::{Kind, Term};
 pub(crate) use baseline::Baseline;
-pub use outcome::Outcome;
 use subjects::SubjectEffects;
 
 /// What is known of the covariates in rows to be predicted.
@@ -122,7 +120,7 @@ pub struct Model {
     response: String,
     event: Option<String>,
     outcome: Outcome,
-    offset: Option<String>,
+    offsets: Offsets,
     intercept: Effect,
     inputs: Vec<Input>,
     subjects: Option<SubjectEffects>,
@@ -135,7 +133,6 @@ impl Model {
     /// The `noisy` coefficients may have only columns that the `exact` ones have.
     pub(crate) fn new(
         frame: &Frame,
-        options: &Options,
         encoder: &Encoder,
         [exact, noisy]: [&Coefficients; 2],
         random: Option<&RandomPart>,
@@ -144,10 +141,10 @@ impl Model {
     ) -> Self {
         Self {
             family: frame.response.family.clone(),
-            response: frame.response.name.clone(),
+            response: frame.variables.table.names()[frame.variables.reserved[0]].clone(),
             event: frame.response.classes.as_ref().map(|classes| classes.event.clone()),
-            outcome: Outcome::new(options),
-            offset: options.offset.clone(),
+            outcome: frame.outcome.clone(),
+            offsets: frame.offsets.clone(),
             intercept: encoder.intercept(exact, noisy),
             inputs: encoder.inputs(exact, noisy),
             subjects: random.map(|random| SubjectEffects::new(frame, random)),
@@ -188,9 +185,9 @@ impl Model {
         &self.outcome
     }
 
-    /// The column that is added to the linear predictor.
+    /// The column that is added to the linear predictor; the first, if a formula has several.
     pub fn offset(&self) -> Option<&str> {
-        self.offset.as_deref()
+        self.offsets.names().next().map(String::as_str)
     }
 
     /// For a mixed model, the column that names each row's subject.
@@ -218,20 +215,25 @@ impl Model {
     /// ```
     pub fn coefficients(&self, rows: NewRows) -> (f64, Vec<(String, f64)>) {
         let terms = self.inputs.iter().flat_map(|input| {
-            input.term.coefficient_names().zip(input.effects.iter().map(|effect| effect.on(rows)))
+            input
+                .term
+                .coefficient_names()
+                .into_iter()
+                .zip(input.effects.iter().map(|effect| effect.on(rows)))
         });
         (self.intercept.on(rows), terms.filter(|term| term.1 != 0.0).collect())
     }
 
     /// The columns that predictions may read as numbers, and those that they may read as labels.
     pub fn columns(&self) -> (Vec<String>, Vec<String>) {
-        let (mut numeric, mut text) = (Vec::from_iter(self.offset.clone()), Vec::new());
-        for Input { term, .. } in &self.inputs {
+        let (mut numeric, mut text) = (Vec::from_iter(self.offsets.names().cloned()), Vec::new());
+        for part in self.inputs.iter().flat_map(|input| input.term.parts().into_owned()) {
+            let term = part.source;
             match &term.kind {
                 Kind::Number { readings, .. } => {
                     numeric.extend(readings.iter().chain([&term.name]).cloned())
                 }
-                Kind::Text { .. } => text.push(term.name.clone()),
+                _ => text.push(term.name),
             }
         }
         text.extend(self.subjects.as_ref().map(|subjects| subjects.group.clone()));
@@ -260,8 +262,8 @@ impl Model {
             let value = format!("{:e}", value.map_or(values[row], |column| column[row]));
             Err(Error::value(name, row, value, "of a size that gives a finite prediction"))
         };
-        if let Some(name) = &self.offset {
-            add(name, &table.numbers(lookup.find(name)?)?)?;
+        if let Some((name, sum)) = self.offset().zip(self.offsets.sum(table, &lookup)?) {
+            add(name, &sum)?;
         }
         for input in &self.inputs {
             if let Some(beta) = input.coefficients(rows) {

@@ -1,11 +1,13 @@
 //! Whether new rows are like those that a model was fitted on.
 
-use super::{Input, Model, NewRows};
+use std::collections::HashSet;
+
+use super::{Model, NewRows};
 use crate::error::Result;
 use crate::frame::check_codes;
 use crate::note::{Note, rounded};
 use crate::table::{Lookup, Table, UsedRows};
-use crate::terms::{Kind, read_numbers, untransformed};
+use crate::terms::{Kind, Term, read_numbers, untransformed};
 
 /// Any row this many training ranges outside is far. Another unit usually puts every row outside,
 /// so a tenth of that is enough if it holds for most.
@@ -29,10 +31,16 @@ impl Model {
     pub fn review(&self, table: &Table, rows: NewRows) -> Result<Vec<Note>> {
         let (lookup, all) = (Lookup::new(table.names()), UsedRows::all(table.rows()));
         let mut notes = Vec::new();
+        let (mut sources, mut seen) = (Vec::new(), HashSet::new());
         for input in self.inputs.iter().filter(|input| input.coefficients(rows).is_some()) {
-            let Kind::Number { readings, transform } = &input.term.kind else { continue };
-            let columns = input.term.locate(&lookup)?;
-            let range = input.range.map(|range| range.map(|end| untransformed(end, *transform)));
+            let parts = input.term.parts().into_owned().into_iter();
+            sources.extend(parts.map(|part| (part.source, part.range.or(input.range))));
+        }
+        sources.retain(|(term, _)| seen.insert(term.name.clone()));
+        for (term, fitted) in &sources {
+            let Kind::Number { readings, transform } = &term.kind else { continue };
+            let columns = term.locate(&lookup)?;
+            let range = fitted.map(|range| range.map(|end| untransformed(end, *transform)));
             let was_seen =
                 |value: f64| range.is_some_and(|[low, high]| low <= value && value <= high);
             for &column in &columns {
@@ -42,9 +50,9 @@ impl Model {
                 Vec::from_iter(readings.iter().filter(|own| lookup.get(own).is_none()).cloned());
             // Exact rows need one reading only, and a column under the group's name is the mean.
             if rows == NewRows::Noisy && (1..readings.len()).contains(&absent.len()) {
-                notes.push(Note::AbsentReadings { column: input.term.name.clone(), absent });
+                notes.push(Note::AbsentReadings { column: term.name.clone(), absent });
             }
-            notes.extend(outside_range(input, &read_numbers(table, &columns, *transform)?));
+            notes.extend(outside_range(term, *fitted, &read_numbers(table, &columns, *transform)?));
         }
         if let (Some(group), Some(new @ 1..)) = (self.group(), self.rows_of_new_subjects(table)) {
             notes.push(Note::NewSubjects { group: group.to_owned(), rows: new, of: table.rows() });
@@ -53,8 +61,8 @@ impl Model {
     }
 }
 
-fn outside_range(input: &Input, values: &[f64]) -> Option<Note> {
-    let [low, high] = input.range?;
+fn outside_range(term: &Term, range: Option<[f64; 2]>, values: &[f64]) -> Option<Note> {
+    let [low, high] = range?;
     let beyond = |ranges: f64| {
         let is_beyond =
             |&row: &usize| (low - values[row]).max(values[row] - high) > ranges * (high - low);
@@ -64,9 +72,9 @@ fn outside_range(input: &Input, values: &[f64]) -> Option<Note> {
     let rows = Some(beyond(FAR_FOR_MOST))
         .filter(|rows| 2 * rows.len() > present)
         .unwrap_or_else(|| beyond(FAR));
-    let shown = |value: f64| rounded(untransformed(value, input.term.transform()));
+    let shown = |value: f64| rounded(untransformed(value, term.transform()));
     rows.first().map(|&row| Note::OutsideRange {
-        column: input.term.name.clone(),
+        column: term.name.clone(),
         range: [low, high].map(shown),
         rows: rows.len(),
         row: row + 1,

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use glm_loss::Loss;
 use serde::{Deserialize, Serialize};
 
-use super::{Baseline, Effect, Input, Model, Outcome, SubjectEffects, version_1};
+use super::{Baseline, Effect, Input, Model, SubjectEffects, version_1};
 use crate::error::{Error, Result};
+use crate::frame::{Offsets, Outcome};
 use crate::spec::Family;
 
 const FORMAT: &str = "undilute-model";
@@ -27,7 +28,11 @@ struct Saved<'a, I> {
     event: Option<String>,
     #[serde(default)]
     outcome: Outcome,
+    /// Version 1 had at most one, with no transform.
+    #[serde(skip_serializing)]
     offset: Option<String>,
+    #[serde(default)]
+    offsets: Offsets,
     intercept: Effect,
     inputs: Vec<I>,
     subjects: Option<Cow<'a, SubjectEffects>>,
@@ -46,7 +51,8 @@ impl Model {
             response: self.response.clone(),
             event: self.event.clone(),
             outcome: self.outcome.clone(),
-            offset: self.offset.clone(),
+            offset: None,
+            offsets: self.offsets.clone(),
             intercept: self.intercept,
             inputs: self.inputs.iter().collect(),
             subjects: self.subjects.as_ref().map(Cow::Borrowed),
@@ -97,20 +103,31 @@ fn read<'de, I: Deserialize<'de> + Into<Input>>(
         ))
     })?;
     let inputs: Vec<Input> = saved.inputs.into_iter().map(Into::into).collect();
-    if let Some(Input { term, .. }) =
-        inputs.iter().find(|own| own.effects.len() != own.term.width())
+    if let Some(Input { term, .. }) = inputs
+        .iter()
+        .find(|own| own.effects.len() != own.term.width() || !own.term.is_well_formed())
     {
         return Err(invalid(format!("'{}' has the wrong number of effects", term.name)));
     }
     let Saved {
-        response, event, outcome, offset, intercept, subjects, baseline, imputation, ..
+        response,
+        event,
+        outcome,
+        offset,
+        mut offsets,
+        intercept,
+        subjects,
+        baseline,
+        imputation,
+        ..
     } = saved;
+    offsets.0.extend(offset.map(|name| (name, None)));
     Ok(Model {
         family,
         response,
         event,
         outcome,
-        offset,
+        offsets,
         intercept,
         inputs,
         subjects: subjects.map(Cow::into_owned),
