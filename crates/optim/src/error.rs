@@ -13,6 +13,8 @@ pub enum InputError {
     SparseRows { column: usize, rows: usize },
     #[error("{what} must be {rule}, but is {value} at position {index}")]
     Value { what: &'static str, rule: &'static str, index: usize, value: f64 },
+    #[error("column {column} of group {group} {fault}")]
+    Group { group: usize, column: usize, fault: &'static str },
     #[error("every weight is zero")]
     NoRows,
     #[error("the error covariance of columns {first} and {second} is both {upper} and {lower}")]

@@ -204,6 +204,18 @@ kernel! {
     }
 }
 
+/// [`dot`] for slices that are mostly too short to repay a choice of instructions.
+#[inline]
+pub(crate) fn short_dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// The Euclidean length of a short vector.
+#[inline]
+pub(crate) fn length(values: &[f64]) -> f64 {
+    short_dot(values, values).sqrt()
+}
+
 /// `a·b`, entry by entry.
 pub(crate) fn product(a: &[f64], b: &[f64]) -> Vec<f64> {
     a.iter().zip(b).map(|(a, b)| a * b).collect()

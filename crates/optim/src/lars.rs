@@ -2,7 +2,7 @@
 
 use crate::cholesky::Cholesky;
 use crate::objective::{columns_above, largest_gradient};
-use crate::{Level, Objective, PenaltyWeights, Point};
+use crate::{Coefficients, Level, Objective, PenaltyWeights, Point};
 
 /// A column with less than this share of its square outside the active span cannot join it.
 const DEPENDENT: f64 = 1e-10;
@@ -74,6 +74,7 @@ impl Knots {
             multiplier: 0.0,
             kkt,
             nuisance: Vec::new(),
+            unseen: Coefficients::default(),
         })
     }
 }
@@ -317,6 +318,7 @@ impl<'a> Homotopy<'a> {
             multiplier: 0.0,
             kkt,
             nuisance: Vec::new(),
+            unseen: Coefficients::default(),
         }
     }
 }

@@ -7,6 +7,7 @@ mod design;
 mod equations;
 mod error;
 mod glm_path;
+mod groups;
 mod kernels;
 mod lars;
 mod memory;
@@ -29,4 +30,5 @@ pub use mixed::{
 pub use objective::{CrossProducts, Glm, Gram, Joint, Objective, Shape};
 pub use path::{Level, Path, PenaltyWeights, Point, Stop};
 pub use sample::{Coefficients, Rows, Sample};
+pub use separation::ConeProjection;
 pub use terms::{ColumnGroup, Product};

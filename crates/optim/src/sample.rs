@@ -28,6 +28,18 @@ impl Coefficients {
     pub fn get(&self, column: usize) -> f64 {
         self.terms.binary_search_by_key(&column, |term| term.0).map_or(0.0, |at| self.terms[at].1)
     }
+
+    /// The sum of the two. The other's terms may repeat, in any order.
+    pub(crate) fn plus(mut self, other: &Self) -> Self {
+        if !other.terms.is_empty() {
+            self.terms.extend(&other.terms);
+            self.terms.sort_by_key(|term| term.0);
+            let sum = |run: &[(usize, f64)]| (run[0].0, run.iter().map(|term| term.1).sum());
+            let sums = self.terms.chunk_by(|a, b| a.0 == b.0).map(sum);
+            self.terms = sums.filter(|term: &(usize, f64)| term.1 != 0.0).collect();
+        }
+        Self { intercept: self.intercept + other.intercept, ..self }
+    }
 }
 
 /// Rows of a design, with each column centred and scaled to a mean square of one.
@@ -221,6 +233,12 @@ impl<'a> Sample<'a> {
             Some(sketch) if level > 0.0 => sketch.candidates(self, vector, level, weights),
             _ => (0..self.design.covariates()).filter(|&j| weights[j].is_finite()).collect(),
         }
+    }
+
+    /// Each covariate's product with `vector` as the design's sketch gives it, if there is one,
+    /// and the most by which that is wrong.
+    pub fn rough_products(&self, vector: &[f64]) -> Option<Vec<(f64, f64)>> {
+        Some(self.design.sketch()?.estimates(self, vector))
     }
 
     /// The root mean square of the response less the offset, about its mean if there is an

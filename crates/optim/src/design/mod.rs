@@ -1,6 +1,7 @@
 //! The matrix of covariates, used in place.
 
 mod packed;
+mod products;
 mod sketch;
 
 use std::borrow::Cow;
@@ -51,6 +52,16 @@ impl Column<'_> {
                 .zip(values.iter())
                 .map(|(&row, value)| value * vector[row as usize])
                 .sum(),
+        }
+    }
+
+    /// Visits each stored value, with its row.
+    pub fn for_each(&self, mut visit: impl FnMut(usize, f64)) {
+        match self {
+            Self::Dense(values) => values.iter().enumerate().for_each(|(row, &x)| visit(row, x)),
+            Self::Sparse { rows, values } => {
+                rows.iter().zip(values.iter()).for_each(|(&row, &x)| visit(row as usize, x));
+            }
         }
     }
 

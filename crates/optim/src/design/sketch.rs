@@ -59,6 +59,27 @@ impl Sketch {
         level: f64,
         weights: &[f64],
     ) -> Vec<usize> {
+        self.scan(sample, vector, |first, estimates| {
+            let excess = |((estimate, error), weight): (&(f64, f64), &f64)| {
+                estimate.abs() + error - level * weight
+            };
+            let excesses = estimates.iter().zip(&weights[first..]).map(excess);
+            (first..).zip(excesses).filter(|column| column.1 > 0.0).map(|column| column.0).collect()
+        })
+    }
+
+    /// Each covariate's standardised product with `vector`, and the most by which it is wrong.
+    pub(crate) fn estimates(&self, sample: &Sample, vector: &[f64]) -> Vec<(f64, f64)> {
+        self.scan(sample, vector, |_, estimates| estimates)
+    }
+
+    /// Joins what `digest` makes of each run of estimates, given the run's first column.
+    fn scan<T: Send + Clone>(
+        &self,
+        sample: &Sample,
+        vector: &[f64],
+        digest: impl Fn(usize, Vec<(f64, f64)>) -> Vec<T> + Sync,
+    ) -> Vec<T> {
         let probe = Probe::new(vector, self.stride);
         let per_task = (8 * TASK_SIZE).div_ceil(self.stride).next_multiple_of(GROUP);
         let search = |(task, codes): (usize, &[i8])| {
@@ -66,22 +87,16 @@ impl Sketch {
             integer_products(codes, &probe.codes, &mut products);
             let first = task * per_task;
             let scaling = sample.centres[first..].iter().zip(&sample.inverse_scales[first..]);
-            let columns =
-                self.middles_and_steps[first..].iter().zip(scaling).zip(&weights[first..]);
-            let excesses = products.into_iter().zip(columns).map(
-                |(product, ((&(middle, step), (centre, scale)), weight))| {
+            let columns = self.middles_and_steps[first..].iter().zip(scaling);
+            let estimates =
+                products.into_iter().zip(columns).map(|(product, (&(middle, step), scaling))| {
+                    let (centre, scale) = scaling;
                     let estimate =
                         step * probe.step * f64::from(product) + (middle - centre) * probe.sum;
-                    (estimate.abs() + step * probe.slack) * scale - level * weight
-                },
-            );
+                    (estimate * scale, step * probe.slack * scale)
+                });
             // Collecting first lets the arithmetic vectorise.
-            let excesses = Vec::from_iter(excesses);
-            (first..)
-                .zip(excesses)
-                .filter(|column| column.1 > 0.0)
-                .map(|column| column.0)
-                .collect::<Vec<_>>()
+            digest(first, estimates.collect())
         };
         if self.middles_and_steps.len() <= per_task {
             return search((0, &self.codes));

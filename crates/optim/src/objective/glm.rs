@@ -179,6 +179,10 @@ impl Objective for Glm<'_> {
         candidates
     }
 
+    fn rough_gradient(&self) -> Option<Vec<(f64, f64)>> {
+        self.correction.is_none().then(|| self.sample.rough_products(&self.rows.slope))?
+    }
+
     fn curvature(&self) -> f64 {
         self.curvature
     }
@@ -220,12 +224,6 @@ impl Objective for Glm<'_> {
     }
 
     fn hessian(&self, left: &[usize], right: &[usize], out: &mut [f64]) {
-        let weighted = |&column: &usize| {
-            let mut values = self.sample.column(column);
-            weigh(&mut values, &self.frozen);
-            values
-        };
-        let vectors: Vec<Vec<f64>> = right.iter().map(weighted).collect();
-        self.sample.correlate(left, &Vec::from_iter(vectors.iter().map(Vec::as_slice)), out);
+        self.sample.weighted_products(left, right, &self.frozen, out);
     }
 }

@@ -53,6 +53,13 @@ pub trait Objective: Send {
         (0..weights.len()).filter(|&column| weights[column].is_finite()).collect()
     }
 
+    /// An estimate of every covariate's gradient, with a strict bound on its error, if that is far
+    /// cheaper than the gradient. It does for groups what [`suspects`](Self::suspects) does for
+    /// single columns.
+    fn rough_gradient(&self) -> Option<Vec<(f64, f64)>> {
+        None
+    }
+
     /// The typical second derivative at the current point.
     fn curvature(&self) -> f64;
 

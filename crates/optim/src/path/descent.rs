@@ -54,7 +54,7 @@ impl Descent {
                 self.memory.clear();
                 continue;
             }
-            if !self.step(working, false) && !self.step(working, true) {
+            if !self.step(working, false) && !self.step(working, true) && !self.rescue(working) {
                 return Err(Stop::NoProgress { certificate });
             }
         }
@@ -77,6 +77,14 @@ impl Descent {
         moved
     }
 
+    /// Newton's model of a group's length can mislead near zero, where a gradient step cannot.
+    fn rescue(&mut self, working: &mut Working) -> bool {
+        !working.blocks.is_empty() && {
+            let target = self.projected.target(working, &self.memory, true);
+            self.search(working, target)
+        }
+    }
+
     /// Backtracks from `target` until the Armijo condition holds.
     fn search(&mut self, working: &mut Working, mut target: Vec<f64>) -> bool {
         if working.objective.shape() == Shape::Convex {
@@ -84,17 +92,23 @@ impl Descent {
         }
         let mut step = Vec::from_iter(target.iter().zip(&working.beta).map(|(to, from)| to - from));
         // On the ball's surface the multiplier's term is zero but for rounding, which it cancels.
-        let threshold = working.l1_slope() + working.multiplier();
+        let multiplier = working.multiplier();
+        let threshold = working.l1_slope() + multiplier;
         let sizes = Vec::from_iter(
             target.iter().zip(&working.beta).map(|(to, from)| to.abs() - from.abs()),
         );
-        let growth = dot(&sizes, &working.weights);
+        let grouped = working.blocks.iter().map(|block| block.growth(&working.beta, &target));
+        let growth = dot(&sizes, &working.weights) + grouped.sum::<f64>();
         let predicted = dot(&working.gradient, &step) + threshold * growth;
         if predicted >= 0.0 || !predicted.is_finite() {
             return false;
         }
         let value = working.value();
         let rounding = 1e-13 * (value.abs() + working.gradient_scale() * working.objective.unit());
+        // With groups the ball's surface is curved, and a shortened step must be put back on it.
+        let radius = working.level.radius;
+        let along_surface =
+            multiplier > 0.0 && !working.blocks.is_empty() && growth > -1e-10 * radius;
         let start = std::mem::replace(&mut working.beta, target);
         let mut length = 1.0;
         for _ in 0..60 {
@@ -104,6 +118,9 @@ impl Descent {
                 let mut change = working.gradient.clone();
                 working.update_gradient();
                 change.iter_mut().zip(&working.gradient).for_each(|(old, new)| *old = new - *old);
+                for block in &working.blocks {
+                    block.add_turn(threshold, &working.beta, &step, &mut change);
+                }
                 self.memory.record(step, change);
                 return true;
             }
@@ -113,6 +130,9 @@ impl Descent {
             for ((beta, step), start) in working.beta.iter_mut().zip(&mut step).zip(&start) {
                 *step *= shrink;
                 *beta = start + *step;
+            }
+            if along_surface {
+                working.scale_penalised(radius / working.norm(&working.beta));
             }
         }
         working.beta = start;

@@ -1,15 +1,15 @@
 //! The one path driver: warm starts, working sets and the certificate over all columns.
 
+mod blocks;
 mod descent;
 mod newton;
 mod projected;
 mod weights;
 mod working;
 
-use prox::{Penalty, project_l1_ball};
+use prox::Penalty;
 
-use crate::objective::{columns_above, largest_gradient};
-use crate::{Objective, Shape};
+use crate::{Coefficients, Objective, Sample, Shape};
 use descent::{Descent, Goal};
 pub use weights::PenaltyWeights;
 use working::Working;
@@ -53,6 +53,16 @@ pub struct Point {
     pub kkt: f64,
     /// The objective's other parameters, if it has any.
     pub nuisance: Vec<f64>,
+    /// What changes the predictions only of rows outside the sample, in the design's units.
+    pub(crate) unseen: Coefficients,
+}
+
+impl Point {
+    /// The coefficients in the design's units. If `sample` lacks a level of a group, as a training
+    /// fold may, that level gets the group's mean effect, whichever level is the reference.
+    pub fn coefficients(&self, sample: &Sample) -> Coefficients {
+        sample.unscale(&self.columns, &self.beta).plus(&self.unseen)
+    }
 }
 
 /// Why a path cannot go on.
@@ -122,7 +132,7 @@ impl<'a> Path<'a> {
         path.null_curvature = path.working.objective.curvature();
 
         let (largest, candidates) =
-            largest_gradient(path.working.objective, path.working.outside());
+            path.working.groups.largest_gradient(path.working.objective, path.working.outside());
         // Like glmnet, start ridge regression where a trace of the lasso would.
         path.lambda_max = largest / penalty.l1_share().max(1e-3);
         path.admit(candidates);
@@ -161,14 +171,16 @@ impl<'a> Path<'a> {
     ) -> Result<Point, Stop> {
         let working = &mut self.working;
         working.beta.fill(0.0);
-        for (&column, &beta) in columns.iter().zip(beta) {
+        for (column, beta) in working.scaling.coordinates(columns, beta) {
             working.admit(column, 0.0);
             if let Some(position) = working.position(column) {
                 working.beta[position] = beta;
             }
         }
-        project_l1_ball(&mut working.beta, &working.weights, level.radius);
         (working.level, self.earlier, self.started) = (level, None, true);
+        let mut start = working.beta.clone();
+        working.project(&mut start);
+        working.beta = start;
         working.evaluate();
         self.solve().map(|kkt| self.point(kkt))
     }
@@ -181,7 +193,8 @@ impl<'a> Path<'a> {
         let near_zero = lambda <= 1e-4 * self.lambda_max || working.penalty.l1_share() == 0.0;
         let mut radius = goal.radius;
         if working.multiplier() > 0.0 {
-            let weights = working.weights.iter().filter(|weight| **weight > 0.0);
+            let grouped = working.blocks.iter().map(|block| &block.weight);
+            let weights = working.weights.iter().chain(grouped).filter(|weight| **weight > 0.0);
             let unit =
                 weights.fold(f64::INFINITY, |least, w| w.min(least)) * working.objective.unit();
             radius = radius.min((1.3 * working.level.radius).max(0.25 * unit));
@@ -218,11 +231,15 @@ impl<'a> Path<'a> {
             let next = last + ahead * (last - *beta);
             *beta = if next * last > 0.0 || weight == 0.0 { next } else { 0.0 };
         }
+        for block in &working.blocks {
+            let along = block.members.clone().map(|i| working.beta[i] * working.earlier[i]);
+            if along.sum::<f64>() <= 0.0 {
+                working.beta[block.members.clone()].fill(0.0);
+            }
+        }
         let norm = working.norm(&working.beta);
         if norm > level.radius || (multiplier > 0.0 && norm > 0.0 && level.radius < 1.5 * norm) {
-            let penalised =
-                working.beta.iter_mut().zip(&working.weights).filter(|term| *term.1 > 0.0);
-            penalised.for_each(|(beta, _)| *beta *= level.radius / norm);
+            working.scale_penalised(level.radius / norm);
         }
         working.update_loss();
         if inside && !working.value().le(&value) {
@@ -242,7 +259,8 @@ impl<'a> Path<'a> {
             let fall = self.earlier.map_or(0.9, |(_, earlier)| threshold / earlier);
             let cutoff = threshold * if fall > 0.85 { (2.0 * fall - 1.0).min(0.98) } else { 0.7 };
             let outside = self.working.outside();
-            let candidates = columns_above(self.working.objective, cutoff, outside);
+            let candidates =
+                self.working.groups.terms_above(self.working.objective, cutoff, outside);
             let settled = candidates
                 .iter()
                 .all(|&(column, slope)| slope.abs() <= threshold * outside[column]);
@@ -313,13 +331,13 @@ impl<'a> Path<'a> {
             candidates.truncate(room);
             candidates.sort_unstable_by_key(|column| column.0);
         }
-        candidates.into_iter().for_each(|(column, gradient)| self.working.admit(column, gradient));
+        self.working.admit_all(candidates);
     }
 
     fn point(&self, kkt: f64) -> Point {
         let working = &self.working;
-        let terms = working.columns.iter().copied().zip(working.beta.iter().copied());
-        let (columns, beta) = terms.filter(|term| term.1 != 0.0).unzip();
+        let (columns, beta) = working.groups.expand(&working.columns, &working.beta);
+        let (columns, beta) = columns.into_iter().zip(beta).filter(|term| term.1 != 0.0).unzip();
         let (level, loss, multiplier) = (working.level, working.loss, working.multiplier());
         Point {
             level,
@@ -329,6 +347,7 @@ impl<'a> Path<'a> {
             multiplier,
             kkt,
             nuisance: working.objective.nuisance(),
+            unseen: working.groups.unseen(&working.columns, &working.beta),
         }
     }
 }

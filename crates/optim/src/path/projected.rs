@@ -3,11 +3,12 @@
 //! They serve the ℓ1 ball and non-convex objectives, and active sets too large to factorise. On the
 //! active set the gradient is first scaled by the secant memory.
 
-use prox::{project_l1_ball, soft_threshold};
+use prox::soft_threshold;
 
+use super::blocks::Bend;
 use super::working::Working;
 use crate::Shape;
-use crate::kernels::{add_scaled, dot};
+use crate::kernels::{add_scaled, dot, product};
 use crate::memory::Memory;
 
 pub(super) struct Projected {
@@ -28,20 +29,21 @@ impl Projected {
             Some(secant) if !cautious => self.scaled_step(working, memory, secant),
             _ => self.plain_step(working),
         };
-        if working.level.radius.is_finite() {
-            project_l1_ball(&mut target, &working.weights, working.level.radius);
-        }
+        working.project(&mut target);
         target
     }
 
     fn plain_step(&self, working: &Working) -> Vec<f64> {
         let length = self.length.min(1.0) / working.objective.curvature();
         let threshold = length * working.l1_slope();
-        (working.beta.iter().zip(&working.gradient).zip(&working.weights))
-            .map(|((beta, slope), weight)| {
-                soft_threshold(beta - length * slope, threshold * weight)
-            })
-            .collect()
+        let mut target: Vec<f64> =
+            (working.beta.iter().zip(&working.gradient).zip(&working.weights))
+                .map(|((beta, slope), weight)| {
+                    soft_threshold(beta - length * slope, threshold * weight)
+                })
+                .collect();
+        working.blocks.iter().for_each(|block| block.shrink(&mut target, threshold));
+        target
     }
 
     fn scaled_step(
@@ -60,8 +62,14 @@ impl Projected {
             f64::from(side > 0.0) - f64::from(side < 0.0)
         };
         let signs = Vec::from_iter(beta.iter().zip(&ascent).map(side));
-        let normal = (multiplier > 0.0)
-            .then(|| Vec::from_iter(signs.iter().zip(&working.weights).map(|(s, w)| s * w)));
+        let bends = working.bends(threshold);
+        let normal = (multiplier > 0.0).then(|| {
+            let mut normal = product(&signs, &working.weights);
+            for Bend { block, direction, .. } in &bends {
+                add_scaled(&mut normal[block.members.clone()], block.weight, direction);
+            }
+            normal
+        });
         let restrict = |vector: &mut [f64]| {
             vector.iter_mut().zip(&signs).for_each(|(value, sign)| *value *= sign.abs());
             if let Some(normal) = &normal {
@@ -70,13 +78,23 @@ impl Projected {
             }
         };
 
-        let (mut change, product) = (secant.0.to_vec(), secant.1);
-        restrict(&mut change);
         let curvature = working.objective.curvature();
-        self.length = (curvature * product / dot(&change, &change)).clamp(1e-8, 1e4);
+        let precondition = |vector: &mut [f64]| {
+            for bend in &bends {
+                let own = &mut vector[bend.block.members.clone()];
+                bend.apply(own, |added| curvature / (curvature + added));
+            }
+        };
+
+        let mut change = secant.0.to_vec();
+        restrict(&mut change);
+        let mut scaled = change.clone();
+        precondition(&mut scaled);
+        self.length = (curvature * secant.1 / dot(&change, &scaled)).clamp(1e-8, 1e4);
         restrict(&mut ascent);
         memory.apply(&mut ascent, |vector| {
             restrict(vector);
+            precondition(vector);
             vector.iter_mut().for_each(|value| *value *= self.length / curvature);
         });
         restrict(&mut ascent);
@@ -96,6 +114,11 @@ impl Projected {
             let value = beta - reach * *target;
             let crossed = (value * sign < 0.0) & (threshold * weight > 0.0);
             *target = if crossed { 0.0 } else { value };
+        }
+        for bend in &bends {
+            if bend.component(&ascent) < 0.0 && threshold > 0.0 {
+                ascent[bend.block.members.clone()].fill(0.0);
+            }
         }
         ascent
     }

@@ -2,21 +2,27 @@
 
 use prox::{Penalty, Remainder};
 
+use super::blocks::Block;
 use super::{Level, PenaltyWeights};
 use crate::Objective;
-use crate::kernels::{kernel, range, weighted_norm};
+use crate::groups::Groups;
+use crate::kernels::{add_scaled, kernel, range, weighted_norm};
 
 /// The problem restricted to the columns that are non-zero or close to becoming so.
+///
+/// With groups, a "column" here is one of the [coordinates](crate::groups).
 pub(super) struct Working<'a> {
     pub objective: &'a mut dyn Objective,
     pub penalty: &'a dyn Penalty,
-    scaling: &'a PenaltyWeights,
+    pub scaling: &'a PenaltyWeights,
+    pub groups: &'a Groups,
     pub level: Level,
     outside: Vec<f64>,
     /// Each member column's position.
     positions: Vec<Option<u32>>,
 
     pub columns: Vec<usize>,
+    pub blocks: Vec<Block>,
     /// Each member's weight in the ℓ1 term and the ball.
     pub weights: Vec<f64>,
     /// What each member's KKT violation is divided by, in units of λ plus the multiplier.
@@ -37,14 +43,18 @@ impl<'a> Working<'a> {
         penalty: &'a dyn Penalty,
         scaling: &'a PenaltyWeights,
     ) -> Self {
+        let mut outside = scaling.l1_weights();
+        scaling.groups.weigh(&mut outside);
         let mut working = Self {
-            positions: vec![None; objective.dimension()],
+            positions: vec![None; outside.len()],
             objective,
             penalty,
             scaling,
+            groups: &scaling.groups,
             level: Level::lambda(0.0),
-            outside: scaling.l1_weights(),
+            outside,
             columns: Vec::new(),
+            blocks: Vec::new(),
             weights: Vec::new(),
             kkt_scales: Vec::new(),
             beta: Vec::new(),
@@ -57,7 +67,7 @@ impl<'a> Working<'a> {
                 working.admit(column, 0.0);
             }
         }
-        if let Some(position) = working.position(working.outside.len() - 1) {
+        if let Some(position) = working.position(scaling.len() - 1) {
             working.beta[position] = working.objective.initial_intercept();
         }
         working.evaluate();
@@ -68,19 +78,45 @@ impl<'a> Working<'a> {
         self.positions[column].map(|position| position as usize)
     }
 
-    /// Adds a column at zero, unless it is a member or is excluded.
+    /// Adds a column at zero, or the group that it starts, unless it is a member or is excluded.
+    /// A group's gradient is left at zero.
     pub fn admit(&mut self, column: usize, gradient: f64) {
         let weight = std::mem::replace(&mut self.outside[column], f64::INFINITY);
-        if weight.is_finite() {
-            self.positions[column] = Some(self.columns.len() as u32);
-            self.columns.push(column);
-            self.weights.push(weight);
-            let (factor, unit) = self.scaling.factor_and_unit(column);
-            self.kkt_scales.push(if factor > 0.0 { unit * factor.min(1.0) } else { unit });
-            self.beta.push(0.0);
-            self.earlier.push(0.0);
-            self.gradient.push(gradient);
+        if weight.is_infinite() {
+            return;
         }
+        let Some(group) = self.groups.owner(column) else {
+            let (factor, unit) = self.scaling.factor_and_unit(column);
+            let kkt_scale = if factor > 0.0 { unit * factor.min(1.0) } else { unit };
+            return self.push(column, weight, kkt_scale, gradient);
+        };
+        let (start, count) = (self.columns.len(), group.coordinates.len());
+        self.blocks.push(Block { members: start..start + count, weight });
+        let kkt_scale = (weight / (count as f64).sqrt()).min(1.0);
+        group.coordinates.clone().for_each(|column| self.push(column, 0.0, kkt_scale, 0.0));
+    }
+
+    /// Adds terms at zero, from the gradient of a single column or the length of a group's.
+    pub fn admit_all(&mut self, terms: Vec<(usize, f64)>) {
+        let (groups, singles): (Vec<_>, Vec<_>) =
+            terms.into_iter().partition(|term| self.groups.owner(term.0).is_some());
+        singles.into_iter().for_each(|(column, gradient)| self.admit(column, gradient));
+        let start = self.columns.len();
+        groups.into_iter().for_each(|(first, _)| self.admit(first, 0.0));
+        if start < self.columns.len() {
+            let (columns, out) = (&self.columns[start..], &mut self.gradient[start..]);
+            self.groups.gradient(self.objective, columns, out);
+        }
+    }
+
+    fn push(&mut self, column: usize, weight: f64, kkt_scale: f64, gradient: f64) {
+        self.positions[column] = Some(self.columns.len() as u32);
+        self.columns.push(column);
+        self.weights.push(weight);
+        self.kkt_scales.push(kkt_scale);
+        self.beta.push(0.0);
+        self.earlier.push(0.0);
+        self.gradient.push(gradient);
     }
 
     /// Each column's ℓ1 weight if it could still join, else infinity.
@@ -92,13 +128,26 @@ impl<'a> Working<'a> {
     pub fn prune(&mut self, cutoff: f64) {
         let stays =
             |i: usize| self.beta[i] != 0.0 || self.gradient[i].abs() >= cutoff * self.weights[i];
-        let stays = Vec::from_iter((0..self.columns.len()).map(stays));
+        let mut stays = Vec::from_iter((0..self.columns.len()).map(stays));
+        for block in &self.blocks {
+            let near = block.length(&self.gradient) >= cutoff * block.weight;
+            stays[block.members.clone()].fill(near || !block.is_zero(&self.beta));
+        }
         let mut kept = 0;
         for ((&column, &weight), &stays) in self.columns.iter().zip(&self.weights).zip(&stays) {
             self.positions[column] = stays.then_some(kept);
-            self.outside[column] = if stays { f64::INFINITY } else { weight };
+            self.outside[column] = if stays || weight == 0.0 { f64::INFINITY } else { weight };
             kept += u32::from(stays);
         }
+        self.blocks.retain_mut(|block| {
+            let first = self.columns[block.members.start];
+            let position = self.positions[first].map(|position| position as usize);
+            match position {
+                Some(start) => block.members = start..start + block.members.len(),
+                None => self.outside[first] = block.weight,
+            }
+            position.is_some()
+        });
         retain(&mut self.columns, &stays);
         let Self { weights, kkt_scales, beta, earlier, gradient, .. } = self;
         [weights, kkt_scales, beta, earlier, gradient]
@@ -115,7 +164,8 @@ impl<'a> Working<'a> {
 
     /// The weighted ℓ1 norm.
     pub fn norm(&self, beta: &[f64]) -> f64 {
-        weighted_norm(beta, &self.weights)
+        let grouped = self.blocks.iter().map(|block| block.weight * block.length(beta));
+        weighted_norm(beta, &self.weights) + grouped.sum::<f64>()
     }
 
     /// The slope of the penalty at zero, for a weight of one.
@@ -131,20 +181,35 @@ impl<'a> Working<'a> {
     /// The number of non-zeros, less the share of each that a ridge takes if they are orthogonal.
     pub fn degrees_of_freedom(&self) -> f64 {
         let non_zeros = self.beta.iter().filter(|beta| **beta != 0.0).count();
-        non_zeros as f64 / (1.0 + self.ridge() / self.objective.curvature())
+        let curvature = self.objective.curvature();
+        // The curvature across a group's coefficients acts as a ridge on all but one of them.
+        let taken = |block: &Block| {
+            let size = block.length(&self.beta);
+            let slope = self.l1_slope() * block.weight + self.block_remainder(block, size).slope;
+            let across = (slope - self.ridge() * size).max(0.0);
+            (block.members.len() - 1) as f64 * across / (across + curvature * size)
+        };
+        let taken = self.blocks.iter().filter(|block| !block.is_zero(&self.beta)).map(taken);
+        (non_zeros as f64 - taken.sum::<f64>()) / (1.0 + self.ridge() / curvature)
     }
 
     /// Whether the members that can grow at no cost in the penalty or the ball separate.
     pub fn separates(&mut self) -> bool {
-        let is_free = |&i: &usize| {
-            let at_zero = self.l1_slope() * self.weights[i];
-            let slope = at_zero + self.remainder(i, self.beta[i]).slope;
+        let is_free = |weight: f64, remainder: Remainder| {
+            let at_zero = self.l1_slope() * weight;
+            let slope = at_zero + remainder.slope;
             let flat = !self.penalty.is_convex() && slope <= 4.0 * f64::EPSILON * at_zero;
-            self.weights[i] == 0.0
-                || (self.level.radius.is_infinite() && (self.level.lambda == 0.0 || flat))
+            weight == 0.0 || (self.level.radius.is_infinite() && (self.level.lambda == 0.0 || flat))
         };
-        let free = Vec::from_iter((0..self.columns.len()).filter(is_free).map(|i| self.columns[i]));
-        self.objective.separates(&free)
+        let single = |i: usize| is_free(self.weights[i], self.remainder(i, self.beta[i]));
+        let mut free = Vec::from_iter((0..self.columns.len()).map(single));
+        for block in &self.blocks {
+            let remainder = self.block_remainder(block, block.length(&self.beta));
+            free[block.members.clone()].fill(is_free(block.weight, remainder));
+        }
+        let mut members = self.columns.clone();
+        retain(&mut members, &free);
+        self.objective.separates(&self.groups.columns(&members))
     }
 
     /// The members that may have a remainder.
@@ -152,22 +217,33 @@ impl<'a> Working<'a> {
         0..if self.penalty.has_remainder() { self.beta.len() } else { 0 }
     }
 
+    fn blocks_with_remainder(&self) -> &[Block] {
+        if self.penalty.has_remainder() { &self.blocks } else { &[] }
+    }
+
     /// The penalised value at the last point that the objective was moved to.
     pub fn value(&self) -> f64 {
         let remainder: f64 =
             self.with_remainder().map(|i| self.remainder(i, self.beta[i]).value).sum();
-        self.loss + self.l1_slope() * self.norm(&self.beta) + remainder
+        let of_block = |block: &Block| self.block_remainder(block, block.length(&self.beta)).value;
+        let grouped: f64 = self.blocks_with_remainder().iter().map(of_block).sum();
+        self.loss + self.l1_slope() * self.norm(&self.beta) + remainder + grouped
     }
 
     /// Moves the objective to `beta`, leaving the gradient out of date.
     pub fn update_loss(&mut self) {
-        self.loss = self.objective.move_to(&self.columns, &self.beta);
+        self.loss = self.groups.move_to(self.objective, &self.columns, &self.beta);
     }
 
     pub fn update_gradient(&mut self) {
-        self.objective.gradient(&self.columns, &mut self.gradient);
+        self.groups.gradient(self.objective, &self.columns, &mut self.gradient);
         for i in self.with_remainder() {
             self.gradient[i] += self.remainder(i, self.beta[i]).slope * self.beta[i].signum();
+        }
+        for block in self.blocks_with_remainder().to_vec() {
+            let (size, members) = (block.length(&self.beta), block.members.clone());
+            let scale = self.block_remainder(&block, size).slope / size.max(f64::MIN_POSITIVE);
+            add_scaled(&mut self.gradient[members.clone()], scale, &self.beta[members]);
         }
     }
 
@@ -192,13 +268,32 @@ impl<'a> Working<'a> {
                 largest = largest.max(gradient.abs() / weight);
             }
         }
+        for block in &self.blocks {
+            if block.is_zero(&self.beta) {
+                largest = largest.max(block.length(&self.gradient) / block.weight);
+            } else {
+                let along = block.members.clone().map(|i| self.beta[i] * self.gradient[i]);
+                numerator -= block.weight * along.sum::<f64>() / block.length(&self.beta);
+                denominator += block.weight * block.weight;
+            }
+        }
         (if denominator > 0.0 { numerator / denominator } else { largest } - self.l1_slope())
             .max(0.0)
     }
 
     /// Each member's shortest subgradient, when a weight of one has the given threshold.
     pub fn violations(&self, threshold: f64) -> Vec<f64> {
-        violations(&self.beta, &self.gradient, &self.weights, threshold)
+        let mut violations = violations(&self.beta, &self.gradient, &self.weights, threshold);
+        for block in &self.blocks {
+            match block.length(&self.beta) {
+                0.0 => block.shrink(&mut violations, threshold),
+                size => {
+                    let pull = threshold * block.weight / size;
+                    block.members.clone().for_each(|i| violations[i] += pull * self.beta[i]);
+                }
+            }
+        }
+        violations
     }
 
     /// The size of a large gradient at the current point.
@@ -216,6 +311,11 @@ impl<'a> Working<'a> {
         let (threshold, strength) = (self.l1_slope() + multiplier, self.level.lambda + multiplier);
         let scale = self.gradient_scale();
         let mut relative = self.violations(threshold);
+        for block in &self.blocks {
+            // The root mean square does not depend on the choice of a group's axes.
+            let typical = block.length(&relative) / (block.members.len() as f64).sqrt();
+            relative[block.members.clone()].fill(typical);
+        }
         for (violation, own) in relative.iter_mut().zip(&self.kkt_scales) {
             *violation /= (strength * own).min(scale).max(floor * scale);
         }

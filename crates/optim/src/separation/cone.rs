@@ -3,7 +3,9 @@
 use crate::kernels::{add_scaled, dot};
 
 /// A point, projected on the cone of the constraints that have been imposed and still bind.
-pub(super) struct Projection {
+#[derive(Debug, Clone)]
+pub struct ConeProjection {
+    /// The projection so far.
     pub point: Vec<f64>,
     /// The QR factors of the active constraints' normals, by columns.
     q: Vec<Vec<f64>>,
@@ -11,16 +13,19 @@ pub(super) struct Projection {
     multipliers: Vec<f64>,
 }
 
-impl Projection {
+impl ConeProjection {
+    /// Starts at `point`, with no constraint.
     pub fn new(point: Vec<f64>) -> Self {
         Self { point, q: Vec::new(), r: Vec::new(), multipliers: Vec::new() }
     }
 
+    /// The point's Euclidean length.
     pub fn norm(&self) -> f64 {
         dot(&self.point, &self.point).sqrt()
     }
 
-    /// Makes a violated constraint active, releasing those whose multipliers fall to zero.
+    /// Makes the violated constraint `normalᵀ·point ≥ 0` active, releasing those whose multipliers
+    /// fall to zero.
     pub fn impose(&mut self, normal: &[f64]) {
         let mut multiplier = 0.0;
         loop {

@@ -11,7 +11,7 @@ use glm_loss::Loss;
 use crate::Sample;
 use crate::basis::{RobustBasis, inverse_row_norms};
 use crate::kernels::{self, dot};
-use cone::Projection;
+pub use cone::ConeProjection;
 
 /// Where a loss's tails are looked at. The nearer ones serve a formula that overflows further out.
 const PROBES: [f64; 4] = [8.0, 30.0, 700.0, 1e150];
@@ -143,9 +143,9 @@ impl Separation {
         let (columns, sides) = (self.basis.select(&positions), &self.sides);
         let scales = inverse_row_norms(&columns, sides.len());
         let signed = Vec::from_iter(sides.iter().zip(&scales).map(|(side, s)| side.sign() * s));
-        let mut projection = Projection::new(columns.iter().map(|z| dot(z, &signed)).collect());
+        let mut projection = ConeProjection::new(columns.iter().map(|z| dot(z, &signed)).collect());
         // The projection's length is the sum of the margins, so a shorter one separates no row.
-        let vanished = |projection: &Projection| !projection.norm().gt(&MARGIN);
+        let vanished = |projection: &ConeProjection| !projection.norm().gt(&MARGIN);
         let batch = 2 * columns.len() + 8;
         // The method is finite, and takes a few steps for each column. This only bounds a cycle
         // that rounding might cause.
@@ -183,7 +183,7 @@ impl Separation {
     }
 }
 
-fn most_violated<'a>(normals: &'a [Vec<f64>], projection: &Projection) -> Option<&'a [f64]> {
+fn most_violated<'a>(normals: &'a [Vec<f64>], projection: &ConeProjection) -> Option<&'a [f64]> {
     let products = normals.iter().map(|normal| (normal, dot(normal, &projection.point)));
     let (normal, product) = products.min_by(|a, b| a.1.total_cmp(&b.1))?;
     (product < -0.5 * TIE * projection.norm()).then_some(normal)
