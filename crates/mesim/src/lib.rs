@@ -10,6 +10,7 @@ mod noise;
 mod response;
 mod sparse;
 mod stream;
+mod survival;
 
 pub use covariates::Covariates;
 pub use error::{Error, Result};
@@ -20,3 +21,4 @@ pub use noise::{ErrorVariance, Outliers, Replicates};
 pub use response::{Family, add_interaction, coefficients, heteroscedastic};
 pub use sparse::SparseMatrix;
 pub use stream::Stream;
+pub use survival::{Cohort, Survival};

@@ -17,6 +17,21 @@ pub enum FollowUpError {
     TooManyRows(usize),
 }
 
+/// Why some columns have no estimate.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum NoEstimate {
+    /// Within every risk set, this column is constant or a combination of those before it.
+    #[error("within each risk set, column {0} is constant or a combination of the others")]
+    Collinear(usize),
+    /// The likelihood rises for ever along a combination of these columns.
+    #[error("the likelihood rises for ever along columns {0:?}, so they have no finite estimate")]
+    Monotone(Vec<usize>),
+    /// The steps ran out, or none went uphill.
+    #[error("the search for the maximum did not converge")]
+    NoConvergence,
+}
+
 /// What each value of a column must be.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Rule {

@@ -43,3 +43,25 @@ pub(crate) fn greatest(weights: &[f64], values: &[f64]) -> f64 {
         || reduce((weights, values), f64::NEG_INFINITY, term, |a, b| if b > a { b } else { a }),
     )
 }
+
+/// `Σ coefficient·column`, for columns of the given length.
+pub(crate) fn combine(columns: &[&[f64]], coefficients: &[f64], length: usize) -> Vec<f64> {
+    let mut sum = vec![0.0; length];
+    vectorised(
+        #[inline(always)]
+        || {
+            for (column, coefficient) in columns.iter().zip(coefficients) {
+                sum.iter_mut().zip(*column).for_each(|(sum, x)| *sum += coefficient * x);
+            }
+        },
+    );
+    sum
+}
+
+/// The greatest value less the least, among those of positive weight.
+pub(crate) fn spread(weights: &[f64], values: impl Iterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    let high = greatest(weights, &values);
+    values.iter_mut().for_each(|value| *value = -*value);
+    high + greatest(weights, &values)
+}

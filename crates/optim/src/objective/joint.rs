@@ -115,6 +115,10 @@ impl<L: JointLoss + Clone> Objective for Joint<'_, L> {
         self.sample.suspects(self.loss.slopes(), level, weights)
     }
 
+    fn rough_gradient(&self) -> Option<Vec<(f64, f64)>> {
+        self.sample.rough_products(self.loss.slopes())
+    }
+
     fn curvature(&self) -> f64 {
         self.curvature
     }

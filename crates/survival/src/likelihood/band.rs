@@ -16,9 +16,9 @@ const NEGLIGIBLE: f64 = -400.0;
 
 /// Sums over a tie's further terms, with f the fraction and T = S − f·D.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct TieSums {
+struct TieSums {
     /// Of `weight·f/T`: the part of the hazard that the tied rows are spared.
-    pub spared: f64,
+    spared: f64,
     /// Of `weight·f/T²` and `weight·f²/T²`.
     cross: f64,
     square: f64,
@@ -28,11 +28,11 @@ pub(super) struct TieSums {
 pub(super) struct Band {
     pub shift: f64,
     /// Each row's weight times exp(η − shift).
-    pub risks: Vec<f64>,
+    risks: Vec<f64>,
     /// For each time, the sums over its terms of `weight/T` and `weight/T²`; zero outside the band.
     pub hazards: Vec<f64>,
     squares: Vec<f64>,
-    pub ties: Vec<TieSums>,
+    ties: Vec<TieSums>,
 }
 
 impl Band {
@@ -136,13 +136,23 @@ impl Band {
     }
 
     /// The sums of risk times `vector`: over the rows at risk at each time, and over those of each tie.
-    pub fn totals(&self, sets: &RiskSets, events: &Events, vector: &[f64]) -> (Vec<f64>, Vec<f64>) {
+    fn totals(&self, sets: &RiskSets, events: &Events, vector: &[f64]) -> (Vec<f64>, Vec<f64>) {
         let mut at_risk = vec![0.0; self.hazards.len()];
         let products = self.risks.iter().zip(vector).map(|(risk, value)| risk * value);
         sets.spans.fold_rows(products, 0.0, |a, b| a + b, &mut at_risk);
         let tied =
             events.ties.iter().map(|tie| tie.rows().map(|row| self.risks[row] * vector[row]).sum());
         (at_risk, tied.collect())
+    }
+
+    /// Adds, for each time, the sum over its terms of their weight times their mean of `vector`.
+    pub fn add_means(&self, sets: &RiskSets, events: &Events, vector: &[f64], out: &mut [f64]) {
+        let (totals, tied) = self.totals(sets, events, vector);
+        let times = out.iter_mut().zip(totals).zip(&self.hazards);
+        times.for_each(|((out, total), hazard)| *out += hazard * total);
+        for ((tie, sums), tied) in events.ties.iter().zip(&self.ties).zip(tied) {
+            out[tie.time] -= sums.spared * tied;
+        }
     }
 
     /// Subtracts each row's expected events, each times the mean of `vector` over its risk set.

@@ -2,8 +2,9 @@
 
 mod band;
 mod events;
+mod monotone;
+mod noise;
 mod steps;
-mod stretch;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use crate::kernels::{greatest, weighted_sum};
 use crate::{FollowUpError, RiskSets};
 use band::Band;
 use events::Events;
+pub(crate) use monotone::Monotone;
 pub use steps::HazardSteps;
 
 /// Each band spans over 200 in η. A point that needs more of them is given an infinite value.
@@ -57,9 +59,9 @@ impl<'a> PartialLikelihood<'a> {
             value: 0.0,
             bands: Vec::new(),
             expected: zeros.clone(),
-            slopes: zeros,
+            slopes: zeros.clone(),
         };
-        likelihood.evaluate();
+        likelihood.move_to(&zeros);
         Ok(likelihood)
     }
 
@@ -96,28 +98,60 @@ impl<'a> PartialLikelihood<'a> {
         increments
     }
 
-    fn evaluate(&mut self) {
-        let Self { sets, events, eta, bands, .. } = self;
-        let mut pending = events.leading_weights.clone();
-        let mut shift = greatest(&events.row_weights, eta);
-        let mut value = -weighted_sum(&events.event_weights, eta) - events.saturated;
-        for count in 1.. {
-            bands.resize_with(count, Band::default);
-            value += bands[count - 1].evaluate(sets, events, eta, shift, &mut pending);
-            if greatest(&pending, &pending) <= 0.0 {
-                break;
-            }
-            if count == MOST_BANDS || !value.is_finite() {
-                value = f64::INFINITY;
-                break;
-            }
-            let mut at_risk = events.row_weights.clone();
-            sets.spans
-                .sum_times(&pending, at_risk.iter_mut(), |weight, sum| *weight = weight.min(sum));
-            shift = greatest(&at_risk, eta);
+    /// The running sum of those increments within each stratum: the cumulative baseline hazard.
+    pub fn cumulative_hazards(&self) -> Vec<f64> {
+        let mut hazards = self.hazard_increments();
+        for (_, times) in self.sets.strata() {
+            (times.start + 1..times.end).for_each(|time| hazards[time] += hazards[time - 1]);
         }
-        self.value = value;
-        self.update_slopes();
+        hazards
+    }
+
+    /// The value at `eta`, without moving there. It is quicker, since it needs no derivatives.
+    pub fn value_at(&self, eta: &[f64]) -> f64 {
+        evaluate(self.sets, &self.events, eta, &mut Vec::new())
+    }
+
+    /// The current point.
+    pub fn eta(&self) -> &[f64] {
+        &self.eta
+    }
+
+    /// Each row's weight times its part in the score of a column with these `values`.
+    pub fn score_residuals(&self, values: &[f64]) -> Vec<f64> {
+        let Self { sets, events, .. } = self;
+        let mut sums = vec![0.0; sets.times().len()];
+        self.bands.iter().for_each(|band| band.add_means(sets, events, values, &mut sums));
+        let mut residuals = vec![0.0; values.len()];
+        self.hessian_times(values, &mut residuals);
+        for (row, (residual, &weight)) in
+            residuals.iter_mut().zip(&events.event_weights).enumerate()
+        {
+            *residual = -*residual;
+            if weight > 0.0 {
+                let time = sets.span(row).end - 1;
+                *residual += weight * (values[row] - sums[time] / events.time_weights[time]);
+            }
+        }
+        residuals
+    }
+
+    /// Zero for the rows that take no part.
+    pub(crate) fn row_weights(&self) -> &[f64] {
+        &self.events.row_weights
+    }
+
+    /// A copy whose slopes and Hessian, until it moves, have each time's terms times its factor.
+    pub(crate) fn weighted_by_time(&self, factors: &[f64]) -> Self {
+        let mut copy = self.clone();
+        copy.bands.iter_mut().for_each(|band| band.scale(&self.events, factors));
+        copy.update_slopes();
+        for (time, factor) in factors.iter().enumerate() {
+            for row in self.sets.events_at(time) {
+                copy.slopes[row] += (1.0 - factor) * self.events.event_weights[row];
+            }
+        }
+        copy
     }
 
     fn update_slopes(&mut self) {
@@ -133,7 +167,8 @@ impl<'a> PartialLikelihood<'a> {
 impl JointLoss for PartialLikelihood<'_> {
     fn move_to(&mut self, eta: &[f64]) -> f64 {
         self.eta.copy_from_slice(eta);
-        self.evaluate();
+        self.value = evaluate(self.sets, &self.events, eta, &mut self.bands);
+        self.update_slopes();
         self.value
     }
 
@@ -168,7 +203,33 @@ impl JointLoss for PartialLikelihood<'_> {
         true
     }
 
-    fn stretch(&self, effect: &[f64], noise: &[f64]) -> f64 {
-        stretch::maximise(self, effect, noise)
+    fn separates(&self, directions: &[Vec<f64>]) -> bool {
+        Monotone::new(self, directions).exists()
     }
+
+    fn stretch(&self, effect: &[f64], noise: &[f64]) -> f64 {
+        noise::stretch(self, effect, noise)
+    }
+}
+
+/// The value at `eta`, from as many bands as that needs.
+fn evaluate(sets: &RiskSets, events: &Events, eta: &[f64], bands: &mut Vec<Band>) -> f64 {
+    let mut pending = events.leading_weights.clone();
+    let mut shift = greatest(&events.row_weights, eta);
+    let mut value = -weighted_sum(&events.event_weights, eta) - events.saturated;
+    for count in 1.. {
+        bands.resize_with(count, Band::default);
+        value += bands[count - 1].evaluate(sets, events, eta, shift, &mut pending);
+        if greatest(&pending, &pending) <= 0.0 {
+            break;
+        }
+        if count == MOST_BANDS || !value.is_finite() {
+            value = f64::INFINITY;
+            break;
+        }
+        let mut at_risk = events.row_weights.clone();
+        sets.spans.sum_times(&pending, at_risk.iter_mut(), |weight, sum| *weight = weight.min(sum));
+        shift = greatest(&at_risk, eta);
+    }
+    value
 }

@@ -43,15 +43,6 @@ impl HazardSteps<'_> {
         &self.weights
     }
 
-    /// The steps of a row's own event; none if it is censored or left out.
-    pub fn own(&self, row: usize) -> Range<usize> {
-        if self.events.event_weights[row] > 0.0 {
-            self.of_time(self.sets.span(row).end - 1)
-        } else {
-            0..0
-        }
-    }
-
     /// The steps of the time at this position in [`RiskSets::times`].
     pub fn of_time(&self, time: usize) -> Range<usize> {
         self.starts[time]..self.starts[time + 1]

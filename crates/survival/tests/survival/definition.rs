@@ -1,7 +1,9 @@
 //! The partial likelihood as the textbooks write it, in quadratic time.
 
+use mesim::Cohort;
+use optim::{Design, Rows, Sample};
 use proptest::prelude::*;
-use survival::{FollowUp, RiskSets, Ties};
+use survival::{Cox, FollowUp, RiskSets, Ties};
 
 #[derive(Debug, Clone, Default)]
 pub struct Study {
@@ -90,5 +92,25 @@ pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
     assert_eq!(found.len(), expected.len());
     for (k, (a, b)) in found.iter().zip(expected).enumerate() {
         assert!((a - b).abs() <= tolerance * b.abs().max(1.0), "at {k}: {a}, not {b}");
+    }
+}
+
+/// Hands `check` the model of these columns.
+pub fn with_cox<T>(
+    study: &Study,
+    columns: &[Vec<f64>],
+    check: impl FnOnce(&Sample, &Cox) -> T,
+) -> T {
+    let values = columns.concat();
+    let design = Design::from_column_major(&values, study.exit.len()).unwrap();
+    let rows = Rows { response: &study.event, weights: Some(&study.weights), offset: None };
+    let (sample, sets) = (Sample::new(&design, rows, true).unwrap(), study.risk_sets());
+    check(&sample, &Cox::new(&sample, &sets).unwrap())
+}
+
+impl From<Cohort> for Study {
+    fn from(Cohort { entry, exit, event }: Cohort) -> Self {
+        let (strata, weights) = (vec![0; exit.len()], vec![1.0; exit.len()]);
+        Self { entry, exit, event, strata, weights, ties: Ties::Efron }
     }
 }

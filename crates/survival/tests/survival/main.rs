@@ -2,3 +2,7 @@
 
 mod definition;
 mod likelihood;
+mod monotone;
+mod paths;
+mod reference;
+mod simulation;

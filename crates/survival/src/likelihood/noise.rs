@@ -1,8 +1,8 @@
-//! The factor that undoes the flattening of a fit to expected covariates.
+//! The likelihood where each row's η is known only up to normal noise.
 //!
 //! Given the baseline hazard H, a row's likelihood is the mean of `exp(δ·η − H·exp(η))` over the
-//! noise in its η. H alternates with each row's posterior mean of exp(η), and the factor is the
-//! root of the profile likelihood's derivative.
+//! noise in its η. H alternates with each row's posterior mean of exp(η). The factor that
+//! undoes the flattening of a fit to expected covariates is the root of the profile's derivative.
 
 use glm_loss::{JointLoss, exp};
 
@@ -30,7 +30,12 @@ struct Profile<'a> {
     frailties: Vec<f64>,
 }
 
-impl Profile<'_> {
+impl<'a> Profile<'a> {
+    fn new(likelihood: &'a PartialLikelihood, effect: &'a [f64], noise: &'a [f64]) -> Self {
+        let (eta, frailties) = (&likelihood.eta, vec![0.0; effect.len()]);
+        Self { likelihood: likelihood.clone(), eta, effect, noise, frailties }
+    }
+
     /// The derivative of the log-likelihood in the factor, with the baseline at its best.
     fn derivative(&mut self, factor: f64) -> f64 {
         let mut derivative = 0.0;
@@ -81,11 +86,22 @@ impl Profile<'_> {
     }
 }
 
-pub(super) fn maximise(likelihood: &PartialLikelihood, effect: &[f64], noise: &[f64]) -> f64 {
+impl PartialLikelihood<'_> {
+    /// Takes the current point as the mean of each row's true η, which has the variance `noise`,
+    /// and moves to the logarithm of the mean of exp(η) given the row's follow-up. The baseline
+    /// hazard there is that of a row whose true η is zero.
+    pub fn allow_for_noise(&mut self, noise: &[f64]) {
+        let mut profile = Profile::new(self, &self.eta, noise);
+        profile.derivative(1.0);
+        let eta = profile.likelihood.eta;
+        self.move_to(&eta);
+    }
+}
+
+pub(super) fn stretch(likelihood: &PartialLikelihood, effect: &[f64], noise: &[f64]) -> f64 {
     /// The ratio between the factors that are tried until two enclose the root.
     const STRIDE: f64 = 1.2;
-    let (eta, frailties) = (&likelihood.eta, vec![0.0; effect.len()]);
-    let mut profile = Profile { likelihood: likelihood.clone(), eta, effect, noise, frailties };
+    let mut profile = Profile::new(likelihood, effect, noise);
     let (mut factor, mut derivative) = (1.0, profile.derivative(1.0));
     // The last point on the other side of the root.
     let mut across: Option<(f64, f64)> = None;
