@@ -12,7 +12,7 @@ use crate::error::{Result, at_least, require};
 use crate::frame::Frame;
 use crate::measure::{Noise, reliability};
 use crate::note::{Note, about};
-use crate::spec::{Plan, Tally};
+use crate::spec::{Plan, Solver, Tally};
 
 /// The most columns that an unpenalised fit may have.
 const MOST_UNPENALISED: usize = 5000;
@@ -65,6 +65,9 @@ impl<'a> Context<'a> {
         for (name, factor) in stated.chain(options.forced().map(|name| (name, 0.0))) {
             factors[frame.features_of(name)?].fill(factor);
         }
+        notes.extend(
+            (options.solver == Solver::Lars && !frame.groups.is_empty()).then_some(Note::NoKnots),
+        );
         share_factors(&frame.groups, &mut factors);
         frame.features.hidden.iter().for_each(|&column| factors[column] = f64::INFINITY);
         settle_constants(frame, plan, sample, &mut factors, &mut notes);
@@ -128,8 +131,38 @@ impl<'a> Context<'a> {
     }
 
     pub fn penalty_weights(&self, training: &Training, factors: &[f64]) -> Result<PenaltyWeights> {
-        let factors = self.usable(training, factors);
-        Ok(PenaltyWeights::new(&training.sample, &factors, self.plan.standardize)?)
+        self.weigh_terms(&training.sample, &self.usable(training, factors), self.plan.standardize)
+    }
+
+    /// The penalty's weights on any sample of these columns, with each term as a whole.
+    pub fn weigh_terms(
+        &self,
+        sample: &Sample,
+        factors: &[f64],
+        standardize: bool,
+    ) -> Result<PenaltyWeights> {
+        Ok(PenaltyWeights::new(sample, factors, standardize)?
+            .with_groups(sample, &self.frame.groups)?)
+    }
+
+    /// A column's share of a ridge that only steadies a fit. A term of several columns gets just
+    /// enough to stay finite, since more would make the fit depend on how the term is coded.
+    pub fn ridge_share(&self, column: usize) -> f64 {
+        let holds =
+            |group: &ColumnGroup| group.columns.contains(&column) || group.brings.contains(&column);
+        match self.is_penalised(column) {
+            true if self.frame.groups.iter().any(holds) => 1e-3,
+            is_penalised => f64::from(is_penalised),
+        }
+    }
+
+    /// A set without a column's whole term, or any interaction that needs it.
+    pub fn without_term(&self, set: &[usize], column: usize) -> Vec<usize> {
+        let groups = self.frame.groups.iter();
+        let going =
+            groups.filter(|own| own.columns.contains(&column) || own.brings.contains(&column));
+        let gone = Vec::from_iter(going.flat_map(|own| &own.columns).copied().chain([column]));
+        set.iter().copied().filter(|j| !gone.contains(j)).collect()
     }
 
     /// The columns that can be fitted on these rows.

@@ -116,6 +116,10 @@ pub enum Note {
     Screened { kept: usize, of: usize, nonresponse: bool },
     #[error("the folds were not used, because nothing in this fit is cross-validated")]
     FoldsUnused,
+    #[error(
+        "the path is on a grid, as one with factors or other whole terms has no knots for LARS to find"
+    )]
+    NoKnots,
     #[error("the path ends after {points} of its points: {why}")]
     PathEnded { points: usize, why: optim::Stop },
     #[error(

@@ -113,7 +113,11 @@ impl<'a> Recipe<'a> {
             context,
             likelihood,
             penalty: context.plan.options.penalty,
-            solver: context.plan.options.solver,
+            solver: if context.frame.groups.is_empty() {
+                context.plan.options.solver
+            } else {
+                Solver::Descent
+            },
             factors: Cow::Borrowed(&context.factors),
             grid: Grid::planned(context, f64::INFINITY),
             start: None,
@@ -166,7 +170,7 @@ impl<'a> Recipe<'a> {
                 // Returns whether the path should go on.
                 let mut record = |point: Point| {
                     let Point { level, kkt, .. } = point;
-                    let coefficients = sample.unscale(&point.columns, &point.beta);
+                    let coefficients = point.coefficients(sample);
                     let size = self.context.size(&coefficients);
                     let solved = (!point.nuisance.is_empty()).then(|| Box::new(point));
                     trace.points.push(PathPoint {

@@ -100,7 +100,12 @@ impl Aggregated {
 }
 
 /// Each row's number of successes, from a response that counts them or gives their share.
-fn successes(table: &Table, column: usize, rows: &UsedRows, trials: &[f64]) -> Result<Vec<f64>> {
+pub(crate) fn successes(
+    table: &Table,
+    column: usize,
+    rows: &UsedRows,
+    trials: &[f64],
+) -> Result<Vec<f64>> {
     let mut values = rows.numbers(table, column, |_| Ok(()))?;
     let are_counts = values.iter().all(|value| value.fract() == 0.0);
     for ((value, &trials), &row) in values.iter_mut().zip(trials).zip(&rows.indices) {

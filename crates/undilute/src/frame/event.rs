@@ -180,7 +180,7 @@ pub(super) fn encode_status(
 }
 
 /// The position of a label, in any spelling, or of a number, however it is written.
-pub(super) fn find(labels: &[String], wanted: &str) -> Option<usize> {
+pub(crate) fn find(labels: &[String], wanted: &str) -> Option<usize> {
     Spellings::new(labels, false).position(wanted).or_else(|| {
         // Longer numbers may differ in digits that a float does not keep.
         let number = wanted.parse::<f64>().ok().filter(|number| number.abs() < 1e15)?;

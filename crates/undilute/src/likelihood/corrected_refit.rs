@@ -36,10 +36,9 @@ pub(super) fn settle(
             estimates.correction.get_or_insert_default().unseparated = inseparable;
             return Ok(estimates);
         }
-        let without =
-            |gone: &usize| Vec::from_iter(naive.set.iter().copied().filter(|j| j != gone));
         let removable = involved.iter().filter(|&&column| context.is_penalised(column));
-        let smaller = removable.filter_map(|gone| refitter.fit(&without(gone)));
+        let smaller =
+            removable.filter_map(|&gone| refitter.fit(&context.without_term(&naive.set, gone)));
         naive = (smaller.min_by(|a, b| a.loss.total_cmp(&b.loss)))
             .ok_or_else(|| Error::TooLittleSignal { columns: context.named(involved) })?;
     }
@@ -51,7 +50,7 @@ fn with_ridge(context: &Context, error: &ErrorCovariance, naive: &NaiveFit) -> O
     let (sample, score, rows) =
         (context.sample, context.plan.score(), context.frame.observations());
     let penalised =
-        Vec::from_iter((0..naive.set.len()).filter(|&k| context.is_penalised(naive.set[k])));
+        Vec::from_iter((0..naive.set.len()).filter(|&k| context.ridge_share(naive.set[k]) == 1.0));
     let mean = |value: &dyn Fn(usize) -> f64| {
         Some(penalised.iter().map(|&k| value(k)).sum::<f64>() / penalised.len() as f64)
             .filter(|mean| *mean > 0.0)
@@ -62,7 +61,7 @@ fn with_ridge(context: &Context, error: &ErrorCovariance, naive: &NaiveFit) -> O
     let weakest = RIDGE * naive.dispersion / (rows * mean(&square).unwrap_or(1.0));
     [weakest, 2.0 * weakest, 4.0 * weakest].into_iter().find_map(|ridge| {
         let equations = Equations::new(sample, &naive.set)
-            .with_ridge(|column| if context.is_penalised(column) { ridge } else { 0.0 });
+            .with_ridge(|column| ridge * context.ridge_share(column));
         let root = equations.solve(score, Some(error), Some(&naive.beta)).ok()?;
         let correction = Correction {
             naive: equations

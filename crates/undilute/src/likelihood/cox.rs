@@ -37,6 +37,10 @@ pub(super) fn with<T>(
 }
 
 /// Adds what every Cox fit reports, whichever likelihood and method gave its coefficients.
-pub(crate) fn describe(_context: &Context, _estimates: &mut Estimates) -> Result<()> {
+pub(crate) fn describe(
+    _context: &Context,
+    _: &dyn Likelihood,
+    _estimates: &mut Estimates,
+) -> Result<()> {
     Ok(())
 }

@@ -42,7 +42,7 @@ impl<'a> Refitter<'a> {
     pub fn fit(&mut self, set: &[usize]) -> Option<NaiveFit> {
         let (context, sample) = (self.context, self.context.sample);
         let equations = Equations::new(sample, set)
-            .with_ridge(|column| if context.is_penalised(column) { self.ridge } else { 0.0 });
+            .with_ridge(|column| self.ridge * context.ridge_share(column));
         let score = LossGradient(context.plan.family.likelihood());
         let start = Vec::from_iter(
             equations.columns().iter().map(|j| self.latest.get(j).copied().unwrap_or(0.0)),

@@ -1,6 +1,6 @@
 //! The adaptive lasso, tuned over its initial fit, its exponent and λ.
 
-use optim::{Coefficients, Equations};
+use optim::{Coefficients, Equations, Level};
 
 use super::{Outcome, Selection, conclude};
 use crate::context::{Context, Training, finite_mean};
@@ -173,12 +173,12 @@ fn least_squares_or_ridge(base: &Recipe, training: &Training) -> Result<(Initial
     initial_fit(base, training, Initial::Ols).map(|beta| (Initial::Ols, beta)).or_else(ridge)
 }
 
-/// A coefficient for every column, in the units in which the penalty measures it.
+/// The size of every column's term, in the units in which the penalty measures it.
 fn initial_fit(base: &Recipe, training: &Training, kind: Initial) -> Result<Vec<f64>> {
     let context = base.context;
     let coefficients = match kind {
-        Initial::Ols => unpenalised(context, training)?,
-        Initial::Ridge => tuned_ridge(context, training)?,
+        Initial::Ols => unpenalised(base, training)?,
+        Initial::Ridge => tuned_ridge(context, base.likelihood, training)?,
         Initial::Lasso => {
             // The weighted score, if it was asked for, is for the final path alone.
             let plain = Independent::ignoring_error(context);
@@ -188,17 +188,32 @@ fn initial_fit(base: &Recipe, training: &Training, kind: Initial) -> Result<Vec<
             points.swap_remove(by_cv(&points, false, Tune::CvMin)?).coefficients
         }
     };
+    let (columns, standardised) = training.sample.rescale(&coefficients);
     let mut beta = vec![0.0; context.factors.len()];
     for (column, value) in coefficients.terms {
         let scale = if context.plan.standardize { training.sample.moments(column).sd } else { 1.0 };
         beta[column] = value * scale;
     }
+    if !context.frame.groups.is_empty() {
+        let sizes =
+            context.penalty_weights(training, &context.factors)?.sizes(&columns, &standardised);
+        let groups = context.frame.groups.iter();
+        for &column in groups.flat_map(|group| group.columns.iter().chain(&group.brings)) {
+            beta[column] = sizes[column];
+        }
+    }
     Ok(beta)
 }
 
-fn unpenalised(context: &Context, training: &Training) -> Result<Coefficients> {
-    let columns = context.columns(training);
+fn unpenalised(base: &Recipe, training: &Training) -> Result<Coefficients> {
+    let (context, columns) = (base.context, base.context.columns(training));
     at_least("an unpenalised initial fit", columns.len() + 2, "rows", training.sample.size())?;
+    if context.frame.survival.is_some() {
+        let grid = Grid::Given(vec![Level::lambda(0.0)]);
+        let mut trace =
+            Recipe { grid, ..Recipe::lasso(context, base.likelihood) }.trace(training)?;
+        return Ok(trace.points.swap_remove(0).coefficients);
+    }
     if let Some(beta) =
         context.gram(training).and_then(|gram| gram.solve(&columns, ILL_CONDITIONED))
     {

@@ -74,16 +74,16 @@ pub(crate) fn estimate(context: &Context) -> Result<Outcome> {
     } else {
         Method::Unpenalised
     };
-    let mut outcome = likelihood::with(context, |likelihood| {
-        declared(method).1(context, likelihood).or_else(|error| match error {
+    likelihood::with(context, |likelihood| {
+        let mut outcome = declared(method).1(context, likelihood).or_else(|error| match error {
             Error::Stopped(_) | Error::NoConvergence => likelihood.diagnose().and(Err(error)),
             _ => Err(error),
-        })
-    })?;
-    if context.frame.survival.is_some() {
-        likelihood::describe_survival(context, &mut outcome.estimates)?;
-    }
-    Ok(outcome)
+        })?;
+        if context.frame.survival.is_some() {
+            likelihood::describe_survival(context, likelihood, &mut outcome.estimates)?;
+        }
+        Ok(outcome)
+    })
 }
 
 /// Reports the chosen point of a path, or refits its set.

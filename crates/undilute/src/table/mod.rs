@@ -205,6 +205,11 @@ impl<'a> Table<'a> {
         &self.columns
     }
 
+    /// The column of a name, in any letter case if that is unambiguous.
+    pub fn column(&self, name: &str) -> Result<&Column<'a>> {
+        Ok(&self.columns[Lookup::new(&self.names).find(name)?])
+    }
+
     pub(crate) fn coding(&self) -> &Coding {
         &self.coding
     }

@@ -32,13 +32,30 @@ pub(super) fn trace_at_pivot(recipe: &Recipe) -> Result<Trace> {
     if context.plan.weighted_score {
         return at(0.5 * per_spread);
     }
+    let mut joint = recipe.likelihood.joint(&context.whole())?;
     let mut trace = at(f64::MAX.sqrt())?;
     for _ in 0..50 {
         let point = &trace.points[0];
         let eta = context.linear_predictor(&point.coefficients);
-        let rows = sample.response().iter().zip(eta);
-        let variance =
-            context.mean(rows.map(|(&y, eta)| context.plan.loss.at(y, eta).slope.powi(2)));
+        let slopes = match &mut joint {
+            Some(joint) => {
+                joint.move_to(&eta);
+                Vec::from_iter(
+                    joint
+                        .slopes()
+                        .iter()
+                        .zip(sample.weights())
+                        .map(|(slope, weight)| slope / weight),
+                )
+            }
+            None => sample
+                .response()
+                .iter()
+                .zip(eta)
+                .map(|(&y, eta)| context.plan.loss.at(y, eta).slope)
+                .collect(),
+        };
+        let variance = context.mean(slopes.iter().map(|slope| slope * slope));
         let lambda = per_spread * variance.sqrt();
         if (lambda - point.level.lambda).abs() <= 1e-3 * lambda {
             break;

@@ -1,14 +1,16 @@
 //! Ridge regression with its penalty chosen by leave-one-out cross-validation, in time linear in p.
 
+use std::collections::HashSet;
+
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-use faer::{Accum, Mat, Par, Side};
-use optim::{Coefficients, Equations, Glm, Level, Path, PenaltyWeights, Sample};
+use faer::{Accum, Mat, Par, Scale, Side};
+use optim::{Coefficients, ColumnGroup, Equations, Level, Objective, Path, PenaltyWeights, Sample};
 use prox::ElasticNet;
 
 use super::position_of_least;
-use crate::context::{Context, Training};
+use crate::context::{Context, Training, is_optional};
 use crate::error::Result;
-use crate::likelihood::solve;
+use crate::likelihood::{Independent, Likelihood, solve};
 
 /// The penalty is tuned on at most this many rows. Against the summed loss it does not depend on
 /// their number.
@@ -16,34 +18,70 @@ const MOST_ROWS: usize = 1000;
 
 /// The fit on `training`. The penalty is tuned on the loss's quadratic approximation at the null
 /// model, where leaving out a row has a closed form; for least squares that is exact.
-pub(crate) fn tuned_ridge(context: &Context, training: &Training) -> Result<Coefficients> {
-    let (sample, loss): (&Sample, _) = (&training.sample, context.plan.loss);
-    let null = Equations::new(sample, &[]);
-    let root = solve(context, &null)?;
-    let terms = |row: usize| loss.at(sample.response()[row], root.eta()[row]);
-
-    let counted = (0..sample.weights().len()).filter(|&row| sample.weights()[row] > 0.0);
-    let rows = Vec::from_iter(counted.step_by(sample.size().div_ceil(MOST_ROWS)));
-    let roots = Vec::from_iter(
-        rows.iter().map(|&row| (sample.weights()[row] * terms(row).curvature).sqrt()),
-    );
-    let working =
-        rows.iter().zip(&roots).map(|(&row, root)| root * terms(row).slope / terms(row).curvature);
-    let spectrum = Spectrum::new(sample, &context.columns(training), &rows, &roots);
+pub(crate) fn tuned_ridge(
+    context: &Context,
+    likelihood: &dyn Likelihood,
+    training: &Training,
+) -> Result<Coefficients> {
+    let sample: &Sample = &training.sample;
+    let null = null_terms(context, likelihood, training)?;
+    let counted = Vec::from_iter((0..null.len()).filter(|&row| null[row].1 > 0.0));
+    let rows =
+        Vec::from_iter(counted.iter().copied().step_by(counted.len().div_ceil(MOST_ROWS).max(1)));
+    let roots = Vec::from_iter(rows.iter().map(|&row| null[row].1.sqrt()));
+    let working = rows.iter().zip(&roots).map(|(&row, root)| null[row].0 / root);
+    let spectrum =
+        Spectrum::new(sample, &context.columns(training), &context.frame.groups, &rows, &roots);
     let total: f64 = roots.iter().map(|root| root * root).sum();
     let intercept = Vec::from_iter(
         roots.iter().map(|root| f64::from(sample.has_intercept()) * root * root / total),
     );
     let lambda = spectrum.best_penalty(&Vec::from_iter(working), &intercept);
 
-    let mut objective = Glm::new(sample, loss, None)?;
     let usable = context.usable(training, &context.factors);
-    let factors =
-        Vec::from_iter(usable.iter().map(|&f| if f > 0.0 && f.is_finite() { 1.0 } else { f }));
-    let (weights, ridge) = (PenaltyWeights::new(sample, &factors, true)?, ElasticNet::new(0.0)?);
-    let point =
-        Path::new(&mut objective, &ridge, &weights, 1e-6)?.advance(Level::lambda(lambda))?;
-    Ok(sample.unscale(&point.columns, &point.beta))
+    let factors = Vec::from_iter(usable.iter().map(|&f| if is_optional(f) { 1.0 } else { f }));
+    let mut fit = Coefficients::default();
+    let mut descend = |sample: &Sample, objective: &mut dyn Objective, _: &PenaltyWeights| {
+        let factors = &factors[..sample.design().covariates()];
+        let (weights, ridge) = (context.weigh_terms(sample, factors, true)?, ElasticNet::new(0.0)?);
+        let point = Path::new(objective, &ridge, &weights, 1e-6)?.advance(Level::lambda(lambda))?;
+        fit = point.coefficients(sample);
+        Ok(())
+    };
+    match context.frame.survival {
+        Some(_) => likelihood.with_objective(training, &factors, &mut descend)?,
+        None => Independent::new(context).with_objective(training, &factors, &mut descend)?,
+    }
+    Ok(fit)
+}
+
+/// Each row's weighted slope and curvature at the null model.
+fn null_terms(
+    context: &Context,
+    likelihood: &dyn Likelihood,
+    training: &Training,
+) -> Result<Vec<(f64, f64)>> {
+    let sample: &Sample = &training.sample;
+    if context.frame.survival.is_some()
+        && let Some(mut joint) = likelihood.joint(training)?
+    {
+        let mut eta = vec![0.0; sample.weights().len()];
+        sample.predict(&[], &[], &mut eta);
+        joint.move_to(&eta);
+        return Ok(joint
+            .slopes()
+            .iter()
+            .copied()
+            .zip(joint.curvatures().iter().copied())
+            .collect());
+    }
+    let null = Equations::new(sample, &[]);
+    let root = solve(context, &null)?;
+    let weighted = |((&y, &eta), weight): ((&f64, &f64), &f64)| {
+        let terms = context.plan.loss.at(y, eta);
+        (weight * terms.slope, weight * terms.curvature)
+    };
+    Ok(sample.response().iter().zip(root.eta()).zip(sample.weights()).map(weighted).collect())
 }
 
 /// The left singular vectors and squared singular values of the weighted, standardised rows.
@@ -53,7 +91,13 @@ struct Spectrum {
 }
 
 impl Spectrum {
-    fn new(sample: &Sample, columns: &[usize], rows: &[usize], roots: &[f64]) -> Self {
+    fn new(
+        sample: &Sample,
+        columns: &[usize],
+        groups: &[ColumnGroup],
+        rows: &[usize],
+        roots: &[f64],
+    ) -> Self {
         let gather = |columns: &[usize]| {
             let mut block = Mat::zeros(rows.len(), columns.len());
             for (k, &column) in columns.iter().enumerate() {
@@ -63,15 +107,30 @@ impl Spectrum {
             }
             block
         };
+        // A term is penalised by its part of the linear predictor, so it stands here as a basis.
+        let usable = |own: &[usize]| {
+            Vec::from_iter(own.iter().copied().filter(|j| columns.binary_search(j).is_ok()))
+        };
+        let length = roots.iter().map(|root| root * root).sum::<f64>().sqrt();
+        let basis = |group: &ColumnGroup| {
+            let [brought, own] = [&group.brings, &group.columns].map(|own| usable(own));
+            let whole = gather(&[&brought[..], &own].concat()).qr().compute_thin_Q();
+            whole.get(.., brought.len().min(whole.ncols())..) * Scale(length)
+        };
+        let grouped: HashSet<_> = groups.iter().flat_map(|group| &group.columns).collect();
+        let singles = Vec::from_iter(columns.iter().copied().filter(|j| !grouped.contains(j)));
+        let blocks = singles.chunks(256).map(gather).chain(groups.iter().map(basis));
         let decomposed = if 2 * columns.len() < rows.len() {
-            let svd = gather(columns).thin_svd().ok();
+            let blocks = Vec::from_iter(blocks);
+            let all = Vec::from_iter(blocks.iter().flat_map(Mat::col_iter));
+            let svd = Mat::from_fn(rows.len(), all.len(), |row, k| all[k][row]).thin_svd().ok();
             svd.map(|svd| {
                 (svd.U().to_owned(), svd.S().column_vector().iter().map(|s| s * s).collect())
             })
         } else {
             let (mut kernel, full) =
                 (Mat::zeros(rows.len(), rows.len()), BlockStructure::Rectangular);
-            for block in columns.chunks(256).map(gather) {
+            for block in blocks {
                 let lower = BlockStructure::TriangularLower;
                 matmul(
                     &mut kernel,
