@@ -62,14 +62,18 @@ fit <- svycoxph(model(function(word) word != "offset"), design, control = tight)
 store("survey", list(coefficients = coef(fit), standard_errors = SE(fit)))
 
 # glmnet has only Breslow's method.
-glmnet.control(fdev = 0, epsnr = 1e-14, mxitnr = 1000)
+glmnet.control(fdev = 0, epsnr = 1e-11, mxitnr = 1000)
 lambda <- 0.2 * 0.5^(0:6)
 path <- function(y, ...) {
   fit <- glmnet(as.matrix(cohort[colnames(x)]), y, "cox", lambda = lambda, thresh = 1e-20, ...)
   list(lambda = lambda, path = as.matrix(coef(fit)))
 }
 plain <- with(cohort, Surv(exit, event))
-store("glmnet plain", path(plain))
+held_out <- cv.glmnet(
+  as.matrix(cohort[colnames(x)]), plain,
+  family = "cox", lambda = lambda, foldid = (seq_len(n) - 1) %% 5 + 1, thresh = 1e-20
+)
+store("glmnet plain", c(path(plain), list(cv = held_out$cvm)))
 store("glmnet weights offset", path(plain, weights = cohort$weight, offset = cohort$shift))
 store("glmnet strata entry", path(with(cohort, stratifySurv(Surv(entry, exit, event), site + 1))))
 writeLines(lines, file.path(folder, "cox.csv"))

@@ -148,7 +148,7 @@ pub(crate) fn with<T>(
             work(&corrected::Corrected::new(context, context.noise.as_ref().expect(absent)))
         }
         Sampling::Grouped => mixed::with(context, frame.grouping.as_ref().expect(absent), work),
-        Sampling::Survival => cox::with(context, frame.survival.as_ref().expect(absent), work),
+        Sampling::Survival => cox::with(context, work),
         Sampling::Latent => {
             let readings =
                 covariates::Readings::new(context, frame.observed.as_ref().expect(absent))?;
