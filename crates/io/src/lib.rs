@@ -4,7 +4,13 @@
 
 #[cfg(feature = "read")]
 #[cfg_attr(
-    not(all(feature = "xlsx", feature = "npy")),
+    not(all(
+        feature = "xlsx",
+        feature = "npy",
+        feature = "stata",
+        feature = "sas",
+        feature = "parquet"
+    )),
     allow(unused, reason = "parts serve formats that are off")
 )]
 mod read;

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use undilute::{Column, Labels, Table};
 
 use super::cell::{Notation, UNCALCULATED, is_failed_formula, is_missing, resembles_number};
+use super::declared::{self, Declared, ValueLabels};
 use super::raw::{Doubts, Lines, RawColumn, RawTable, Words};
 use super::{ColumnValue, Loaded, Needed, Place, ReadError, ReadOptions};
 
@@ -79,6 +80,16 @@ struct Verdict {
     note: Option<String>,
 }
 
+impl Verdict {
+    /// A column that its file declares to be text. Nothing in it is guessed to mean missing.
+    fn strings(raw: RawColumn, order: &[String], codes: &[&str]) -> Result<Self, ReadError> {
+        let mut words = raw.words.unwrap_or_default();
+        words.remove(|word| is_among(codes, word));
+        let labels = declared::in_order(Labels::new(words.by_row(raw.numbers.len())), order)?;
+        Ok(Self { name: raw.name, column: Some(labels.into()), note: None })
+    }
+}
+
 struct Typing<'a> {
     options: &'a ReadOptions,
     /// The names in `options.needed`.
@@ -116,20 +127,24 @@ impl<'a> Typing<'a> {
         if raw.name.is_empty() {
             return Ok(self.unnamed(at, raw)?);
         }
+        let codes = ColumnValue::applying(&self.options.na, &raw.name);
+        match raw.declared.take() {
+            Some(Declared::Strings) => return Ok(Verdict::strings(raw, &[], &codes)?),
+            Some(Declared::Categories(order)) => return Ok(Verdict::strings(raw, &order, &codes)?),
+            Some(Declared::Codes(labels)) => return Ok(self.labelled(at, raw, &labels, &codes)?),
+            None => {}
+        }
         let is_text = self.options.is_text(&raw.name);
         if is_text {
             spell_numbers(&mut raw);
         }
-        let codes = ColumnValue::applying(&self.options.na, &raw.name);
         let words = self.present_words(&mut raw, &codes);
         self.check_formulas(at, &raw, &words)?;
 
         let column = if !is_text && (!mostly_labels(&words) || raw.has_numbers()) {
             self.check_commas(at, &raw.name)?;
             self.parse_words(at, &mut raw, &words)?;
-            for code in self.numbers(&codes) {
-                raw.numbers.iter_mut().filter(|n| **n == code).for_each(|n| *n = f64::NAN);
-            }
+            make_missing(&mut raw, self.numbers(&codes));
             self.check_finite(at, &raw)?;
             Column::Numeric(raw.numbers.into())
         } else {
@@ -138,14 +153,37 @@ impl<'a> Typing<'a> {
         Ok(Verdict { name: raw.name, column: Some(column), note: None })
     }
 
+    /// Numbers with value labels are categories if all of them have one. Otherwise they are
+    /// measurements, of which the few with labels are usually codes such as 99 for "refused".
+    fn labelled(
+        &self,
+        at: usize,
+        mut raw: RawColumn,
+        labels: &ValueLabels,
+        codes: &[&str],
+    ) -> Result<Verdict, ReadError> {
+        let by_label = labels.iter().filter(|(_, label)| is_among(codes, label));
+        make_missing(&mut raw, by_label.map(|(&code, _)| code.into()).chain(self.numbers(codes)));
+        self.check_finite(at, &raw)?;
+        let values = declared::Values::new(&raw.numbers, labels);
+        let wants_codes = self.options.codes.contains(&raw.name);
+        let is_text = self.options.is_text(&raw.name);
+        let (column, note) = if !wants_codes && (is_text || values.are_all_labelled()) {
+            (values.to_labels(&raw.numbers)?.into(), None)
+        } else {
+            let is_news = !wants_codes && self.is_needed(&raw.name);
+            let note = values.note_on_labels(&raw.name).filter(|_| is_news);
+            (raw.numbers.into(), note)
+        };
+        Ok(Verdict { name: raw.name, column: Some(column), note })
+    }
+
     /// Takes a column's words, less those that mean missing.
     fn present_words(&self, raw: &mut RawColumn, codes: &[&str]) -> Words {
         let Some(mut words) = raw.words.take() else { return Words::default() };
         // Letter case counts only where it has to, as for sodium's `Na` beside a missing `NA`.
         let real = ColumnValue::applying(&self.options.not_na, &raw.name);
         let (exact, loose): (Vec<_>, Vec<_>) = real.iter().partition(|real| words.contains(real));
-        let is_among =
-            |list: &[&str], word: &str| list.iter().any(|w| w.eq_ignore_ascii_case(word));
         words.remove(|word| {
             let is_real = exact.contains(&word) || is_among(&loose, word);
             is_among(codes, word) || (is_missing(word) && !is_real)
@@ -231,6 +269,16 @@ impl<'a> Typing<'a> {
     fn numbers(&self, values: &[&str]) -> Vec<f64> {
         let parse = |value: &&str| self.notation.parse(value).or(Notation::POINT.parse(value));
         values.iter().filter_map(parse).collect()
+    }
+}
+
+fn is_among(list: &[&str], word: &str) -> bool {
+    list.iter().any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
+fn make_missing(raw: &mut RawColumn, codes: impl IntoIterator<Item = f64>) {
+    for code in codes {
+        raw.numbers.iter_mut().filter(|n| **n == code).for_each(|n| *n = f64::NAN);
     }
 }
 

@@ -8,7 +8,7 @@ use std::{fmt, io};
 pub enum Place {
     /// A line of text, or a row of a sheet.
     Line(usize),
-    /// A row of an array.
+    /// A row of an array, or of a file whose columns have types.
     Row(usize),
 }
 
@@ -37,10 +37,12 @@ pub enum ReadError {
     #[error("the file holds only row names; give --separator if that was misjudged")]
     OnlyRowNames,
     #[error(
-        "the file is not text, an .xlsx workbook or an .npy array; save it as one of those, or \
-         give --encoding if it is UTF-16 text"
+        "the file is not text, .xlsx, Parquet, Stata, SAS transport or .npy; save it as one of \
+         those, or give --encoding if it is UTF-16 text"
     )]
     UnknownFormat,
+    #[error("the file is {format}, which is not read; {advice}")]
+    UnreadFormat { format: &'static str, advice: &'static str },
     #[error("the file needs the '{feature}' feature of undilute-io, which this program lacks")]
     FormatDisabled { feature: &'static str },
     #[error("the file has more than {limit} {what}, which is the limit")]
@@ -84,6 +86,12 @@ pub enum ReadError {
     UnknownSheet { name: String, sheets: Vec<String> },
     #[error("cannot read the .npy array: {reason}")]
     Array { reason: String },
+    #[error("cannot read the {format} file: {reason}")]
+    Invalid { format: &'static str, reason: String },
+    #[error("--transpose is given, but this format always has one variable in each column")]
+    CannotTranspose,
+    #[error("there is no data set named '{name}'; the file has '{}'", .members.join("', '"))]
+    UnknownMember { name: String, members: Vec<String> },
 
     #[error("column {position} has values but no name; name it, or give --header-line")]
     Unnamed { position: usize },

@@ -1,18 +1,26 @@
-//! The one reader of data files: delimited text, Excel workbooks and NumPy arrays.
+//! The one reader of data files.
 //!
 //! A file's first bytes pick its format. Each format fills the same raw columns, and one last
 //! step decides what they hold, so missing values work alike everywhere.
 
 mod cell;
 mod columns;
+mod declared;
 mod error;
+mod format;
 #[cfg(feature = "npy")]
 mod npy;
 mod options;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod raw;
+#[cfg(feature = "sas")]
+mod sas;
 #[cfg(feature = "xlsx")]
 mod sheet;
 mod source;
+#[cfg(feature = "stata")]
+mod stata;
 #[cfg(feature = "text")]
 mod text;
 
@@ -23,8 +31,9 @@ use std::path::Path;
 use undilute::Table;
 
 pub use error::{Place, ReadError};
+use format::Format;
 pub use options::{ColumnValue, Decimal, Needed, Quote, ReadOptions, Separator};
-use source::{Format, Source};
+use source::Source;
 
 /// A table, and what its reader should be told about how it was read.
 #[derive(Debug, Clone, PartialEq)]
@@ -73,8 +82,16 @@ pub fn read_from(bytes: impl Read + Send, options: &ReadOptions) -> Result<Loade
 }
 
 fn read_source(source: Source, options: &ReadOptions) -> Result<Loaded, ReadError> {
-    let raw = match source.format() {
-        Format::Text | Format::Array if options.sheet.is_some() => Err(ReadError::NotAWorkbook),
+    let raw = match Format::of(&source.head) {
+        Format::Unread { format, advice } => Err(ReadError::UnreadFormat { format, advice }),
+        Format::Text | Format::Array | Format::Stata | Format::Parquet
+            if options.sheet.is_some() =>
+        {
+            Err(ReadError::NotAWorkbook)
+        }
+        Format::Stata | Format::Sas | Format::Parquet if options.transpose => {
+            Err(ReadError::CannotTranspose)
+        }
         Format::Text => cfg_select! {
             feature = "text" => text::read(source, options),
             _ => Err(ReadError::FormatDisabled { feature: "text" }),
@@ -86,6 +103,18 @@ fn read_source(source: Source, options: &ReadOptions) -> Result<Loaded, ReadErro
         Format::Array => cfg_select! {
             feature = "npy" => npy::read(source, options),
             _ => Err(ReadError::FormatDisabled { feature: "npy" }),
+        },
+        Format::Stata => cfg_select! {
+            feature = "stata" => declared::read_whole(source, stata::NAME, |bytes| stata::read(&bytes, options)),
+            _ => Err(ReadError::FormatDisabled { feature: "stata" }),
+        },
+        Format::Sas => cfg_select! {
+            feature = "sas" => declared::read_whole(source, sas::NAME, |bytes| sas::read(&bytes, options)),
+            _ => Err(ReadError::FormatDisabled { feature: "sas" }),
+        },
+        Format::Parquet => cfg_select! {
+            feature = "parquet" => declared::read_whole(source, parquet::NAME, |bytes| parquet::read(bytes, options)),
+            _ => Err(ReadError::FormatDisabled { feature: "parquet" }),
         },
     };
     columns::finish(raw?, options)

@@ -6,8 +6,7 @@ use npyz::half::f16;
 use npyz::{DType, Deserialize, NpyHeader, Order, TypeRead};
 use rayon::prelude::*;
 
-use super::cell::Notation;
-use super::raw::{Doubts, Lines, RawColumn, RawTable, check_size};
+use super::raw::{RawColumn, RawTable, check_size};
 use super::source::Source;
 use super::{ReadError, ReadOptions};
 
@@ -35,8 +34,7 @@ pub fn read(source: Source, options: &ReadOptions) -> Result<RawTable, ReadError
         .or_else(|| array.read_as::<u8>(f64::from))
         .or_else(|| array.read_as::<bool>(f64::from))
         .ok_or_else(not_numbers)??;
-    let (doubts, notes) = (Doubts::default(), Vec::new());
-    Ok(RawTable { columns, lines: Lines::None, notation: Notation::POINT, doubts, notes })
+    Ok(RawTable::binary(columns, Vec::new()))
 }
 
 fn invalid(reason: impl ToString) -> ReadError {

@@ -26,9 +26,12 @@ pub struct ReadOptions {
     pub not_na: Vec<ColumnValue>,
     /// Columns to read as labels, even if they hold numbers.
     pub text: Vec<String>,
+    /// Columns to read as their numeric codes, even if the file has a label for each.
+    pub codes: Vec<String>,
     /// Whether the file has one variable in each row, with its name first.
     pub transpose: bool,
-    /// The sheet of a workbook; by default, the first visible one with content.
+    /// The sheet of a workbook, or the data set of a SAS transport file; by default, the first
+    /// visible one with content.
     pub sheet: Option<String>,
     /// A label from the WHATWG Encoding Standard, such as `shift_jis`. A byte-order mark overrides
     /// it. By default, UTF-8 if the text is valid as that, else Windows-1252.
@@ -63,7 +66,19 @@ impl ReadOptions {
     pub(super) fn named_columns(&self) -> impl Iterator<Item = (&'static str, &String)> {
         let na = self.na.iter().filter_map(|code| Some(("--na", code.column.as_ref()?)));
         let real = self.not_na.iter().filter_map(|code| Some(("--not-na", code.column.as_ref()?)));
-        na.chain(real).chain(self.text.iter().map(|name| ("--text", name)))
+        let text = self.text.iter().map(|name| ("--text", name));
+        na.chain(real).chain(text).chain(self.codes.iter().map(|name| ("--codes", name)))
+    }
+
+    #[cfg(any(feature = "text", feature = "stata", feature = "sas"))]
+    pub(super) fn stated_encoding(
+        &self,
+    ) -> Result<Option<&'static encoding_rs::Encoding>, super::ReadError> {
+        let named = |name: &String| {
+            encoding_rs::Encoding::for_label_no_replacement(name.as_bytes())
+                .ok_or_else(|| super::ReadError::UnknownEncoding { name: name.clone() })
+        };
+        self.encoding.as_ref().map(named).transpose()
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::cell::Notation;
+use super::declared::Declared;
 use super::{Place, ReadError};
 
 const MAX_CELLS: u64 = 4_000_000_000;
@@ -25,6 +26,19 @@ pub struct RawTable {
     pub notation: Notation,
     pub doubts: Doubts,
     pub notes: Vec<String>,
+}
+
+impl RawTable {
+    /// A table whose values were never text, so that nothing about them is in doubt.
+    pub fn binary(columns: Vec<RawColumn>, notes: Vec<String>) -> Self {
+        Self {
+            columns,
+            lines: Lines::None,
+            notation: Notation::POINT,
+            doubts: Doubts::default(),
+            notes,
+        }
+    }
 }
 
 /// What the first records leave open. It matters only in a column that is needed as numbers.
@@ -59,11 +73,13 @@ pub struct RawColumn {
     pub numbers: Vec<f64>,
     /// Boxed so that a million columns of numbers pay little for it.
     pub words: Option<Box<Words>>,
+    /// What the file says of its labels, if it says anything.
+    pub declared: Option<Declared>,
 }
 
 impl RawColumn {
     pub fn new(name: String) -> Self {
-        Self { name, numbers: Vec::new(), words: None }
+        Self { name, numbers: Vec::new(), words: None, declared: None }
     }
 
     /// Makes room for `rows` in all, or fails where a plain allocation would abort.
@@ -82,6 +98,20 @@ impl RawColumn {
         });
         rows.resize(row, None);
         rows.push(Some(id));
+    }
+
+    /// Adds a row to a column of strings. An empty string is how Stata and SAS write a missing one.
+    pub fn push_string(&mut self, string: &str) {
+        self.set_string(self.numbers.len(), string);
+        self.numbers.push(f64::NAN);
+    }
+
+    /// Fills in a row of a column of strings. Rows must come in order.
+    pub fn set_string(&mut self, row: usize, string: &str) {
+        self.declared.get_or_insert(Declared::Strings);
+        if !string.trim().is_empty() {
+            self.push_word(row, string.trim());
+        }
     }
 
     pub fn has_numbers(&self) -> bool {

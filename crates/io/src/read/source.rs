@@ -7,12 +7,6 @@ use flate2::read::MultiGzDecoder;
 /// How much of a stream is looked at to tell its format and encoding.
 const HEAD_BYTES: u64 = 1 << 20;
 
-pub enum Format {
-    Text,
-    Workbook,
-    Array,
-}
-
 /// A file's content, unpacked if it was gzipped.
 pub struct Source<'a> {
     pub head: Vec<u8>,
@@ -43,14 +37,6 @@ impl<'a> Source<'a> {
     /// Whether the head is all that there is.
     pub fn is_whole(&self) -> bool {
         (self.head.len() as u64) < HEAD_BYTES
-    }
-
-    pub fn format(&self) -> Format {
-        match self.head.as_slice() {
-            [b'P', b'K', 3, 4, ..] => Format::Workbook,
-            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Format::Array,
-            _ => Format::Text,
-        }
     }
 
     pub fn into_reader(self) -> impl Read + Send + 'a {

@@ -7,6 +7,7 @@ use proptest::test_runner::RngSeed;
 use undilute::Column;
 use undilute_io::read_from;
 
+use crate::declared::fixture;
 use crate::{PEOPLE_CSV, WORKBOOK, gzip, npy, options};
 
 const ARGUMENTS: [&str; 10] = [
@@ -38,6 +39,10 @@ fn mutated() -> impl Strategy<Value = Vec<u8>> {
         gzip(PEOPLE_CSV.as_bytes()),
         npy("'<f4'", false, "(2, 3)", &[64; 24]),
         WORKBOOK.to_vec(),
+        fixture("people.dta"),
+        fixture("survey-12.dta"),
+        fixture("people.xpt"),
+        fixture("types.parquet"),
     ];
     (select(files), vec(any::<(Index, Option<u8>, bool)>(), 1..4)).prop_map(|(mut file, edits)| {
         for (at, added, removes) in edits {

@@ -1,6 +1,7 @@
 //! The reader, on files as people save them.
 
 mod binary;
+mod declared;
 mod exports;
 mod fuzz;
 mod text;
@@ -27,6 +28,7 @@ fn options(arguments: &str) -> ReadOptions {
             "--na" => options.na.push(value().parse().unwrap()),
             "--not-na" => options.not_na.push(value().parse().unwrap()),
             "--text" => options.text.push(value().into()),
+            "--codes" => options.codes.push(value().into()),
             "--sheet" => options.sheet = Some(value().into()),
             "--encoding" => options.encoding = Some(value().into()),
             "--separator" => options.separator = Some(value().parse().unwrap()),

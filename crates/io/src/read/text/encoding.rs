@@ -12,11 +12,7 @@ pub fn decode<'a>(
     source: Source<'a>,
     options: &ReadOptions,
 ) -> Result<(Source<'a>, Option<String>), ReadError> {
-    let named = |name: &String| {
-        Encoding::for_label_no_replacement(name.as_bytes())
-            .ok_or_else(|| ReadError::UnknownEncoding { name: name.clone() })
-    };
-    let stated = options.encoding.as_ref().map(named).transpose()?;
+    let stated = options.stated_encoding()?;
     let known = Encoding::for_bom(&source.head).map(|(encoding, _)| encoding).or(stated);
     let encoding = known.unwrap_or(if begins_as_utf8(&source) { UTF_8 } else { WINDOWS_1252 });
     let note = (known.is_none() && encoding != UTF_8).then(|| {
