@@ -1,12 +1,12 @@
 //! What was observed of the covariates.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
-use optim::{ErrorCovariance, InputError};
+use optim::{ErrorCovariance, InputError, Product};
 use rayon::prelude::*;
 
 use crate::error::check_length;
+use crate::reading::{ByRow, Noise, Reading};
 use crate::{Error, Result};
 
 /// What was observed of one covariate. NaN is a blank.
@@ -36,51 +36,6 @@ pub enum Column<'a> {
     },
 }
 
-/// A number that may differ by row.
-#[derive(Debug, Clone)]
-pub(crate) enum ByRow {
-    Same(f64),
-    Each(Vec<f64>),
-}
-
-impl ByRow {
-    fn new(values: Vec<f64>) -> Self {
-        let same = values.iter().all(|&value| value == values[0]);
-        if same { Self::Same(values[0]) } else { Self::Each(values) }
-    }
-
-    pub fn get(&self, row: usize) -> f64 {
-        match self {
-            Self::Same(value) => *value,
-            Self::Each(values) => values[row],
-        }
-    }
-}
-
-#[derive(Debug, Clone)]
-pub(crate) enum Noise {
-    None,
-    /// The variance of each row's reading.
-    Known(ByRow),
-    /// Each row's number of readings, and their sum of squares about their mean.
-    Replicated {
-        counts: Vec<f64>,
-        squares: Vec<f64>,
-    },
-    Misclassified {
-        sensitivity: f64,
-        specificity: f64,
-    },
-}
-
-/// A checked column, with replicates averaged.
-#[derive(Debug, Clone)]
-pub(crate) struct Reading<'a> {
-    pub values: Cow<'a, [f64]>,
-    pub blanks: Vec<u32>,
-    pub noise: Noise,
-}
-
 /// Checked columns, which any number of fits and folds can share.
 ///
 /// ```
@@ -98,6 +53,8 @@ pub struct Covariates<'a> {
     pub(crate) columns: Vec<Reading<'a>>,
     pub(crate) categories: Vec<Range<usize>>,
     error: Option<&'a ErrorCovariance>,
+    products: &'a [Product],
+    frequencies: Option<&'a [f64]>,
 }
 
 impl<'a> Covariates<'a> {
@@ -109,7 +66,14 @@ impl<'a> Covariates<'a> {
         let read = |(index, column)| Reading::new(column, index, rows);
         let columns: Vec<_> = columns.into_par_iter().enumerate().map(read).collect();
         let columns = columns.into_iter().collect::<Result<_>>()?;
-        Ok(Self { rows, columns, categories: Vec::new(), error: None })
+        Ok(Self {
+            rows,
+            columns,
+            categories: Vec::new(),
+            error: None,
+            products: &[],
+            frequencies: None,
+        })
     }
 
     /// Says that these columns are the 0/1 indicators of one categorical covariate.
@@ -133,11 +97,13 @@ impl<'a> Covariates<'a> {
     }
 
     /// States the error variances and covariances of [`Column::Values`], which are taken as known.
+    /// Any products that `error` has are [taken](Self::with_products) too.
     ///
     /// # Panics
     /// If `error` has row scales of another length than the columns.
     pub fn with_error(mut self, error: &'a ErrorCovariance) -> Result<Self> {
-        for (column, reading) in self.columns.iter_mut().enumerate() {
+        let is_own = |column: usize| error.product(column).is_none();
+        for (column, reading) in self.columns.iter_mut().enumerate().filter(|own| is_own(own.0)) {
             let mut variances = error.row_variances(&[(column, 1.0)], self.rows);
             // A blank's variance, which may be anything, must not make the rows differ.
             let seen = reading.values.iter().position(|value| !value.is_nan());
@@ -154,7 +120,66 @@ impl<'a> Covariates<'a> {
                 reading.noise = Noise::Known(ByRow::new(variances));
             }
         }
-        Ok(Self { error: Some(error), ..self })
+        let products = if self.products.is_empty() { error.products() } else { self.products };
+        Self { error: Some(error), ..self }.with_products(products)
+    }
+
+    /// Says which columns are others times an exact number in each row. Their values are worked out
+    /// from those, whatever was given, and they take no part in the covariate model.
+    ///
+    /// A multiplier is conditioned on only if it is itself one of a model's columns.
+    pub fn with_products(mut self, products: &'a [Product]) -> Result<Self> {
+        let mut is_product = vec![false; self.columns.len()];
+        for &Product { column, .. } in products {
+            self.reading(column)?;
+            let indicates = self.categories.iter().any(|range| range.contains(&column));
+            if std::mem::replace(&mut is_product[column], true) || indicates {
+                return Err(Error::TwoRoles { column });
+            }
+        }
+        for product in products {
+            check_each(
+                "a product's multiplier",
+                &product.times,
+                self.rows,
+                "finite",
+                f64::is_finite,
+            )?;
+            self.columns[product.column] = self.reading(product.of)?.times(product);
+            if is_product[product.of] {
+                return Err(Error::TwoRoles { column: product.of });
+            }
+        }
+        Ok(Self { products, ..self })
+    }
+
+    /// Says how many subjects each row stands for. A fit is then that of the rows repeated so
+    /// often, each copy with its row's weight.
+    pub fn with_frequencies(self, frequencies: &'a [f64]) -> Result<Self> {
+        let is_valid = |count: f64| count.is_finite() && count >= 0.0;
+        check_each("the frequency", frequencies, self.rows, "finite, and zero or more", is_valid)?;
+        Ok(Self { frequencies: Some(frequencies), ..self })
+    }
+
+    pub(crate) fn frequency(&self, row: usize) -> f64 {
+        self.frequencies.map_or(1.0, |frequencies| frequencies[row])
+    }
+
+    /// The number of subjects in all the rows.
+    pub(crate) fn subjects(&self) -> f64 {
+        self.frequencies.map_or(self.rows as f64, |frequencies| frequencies.iter().sum())
+    }
+
+    /// The number of subjects for whom a column is blank.
+    pub(crate) fn blank_subjects(&self, column: usize) -> f64 {
+        self.columns[column].blanks.iter().map(|&row| self.frequency(row as usize)).sum()
+    }
+
+    /// Whether each of `columns` was said to be a product.
+    pub(crate) fn are_products(&self, columns: &[usize]) -> Vec<bool> {
+        let mut all = vec![false; self.columns.len()];
+        self.products.iter().for_each(|product| all[product.column] = true);
+        columns.iter().map(|&column| all[column]).collect()
     }
 
     /// The number of rows in which a column is blank.
@@ -170,7 +195,7 @@ impl<'a> Covariates<'a> {
     }
 
     pub(crate) fn has_correlated_error(&self, column: usize) -> bool {
-        self.error.is_some_and(|error| error.is_correlated(column))
+        self.error.is_some_and(|error| error.is_in_block(column))
             && matches!(self.columns[column].noise, Noise::Known(_))
     }
 
@@ -188,129 +213,16 @@ impl<'a> Covariates<'a> {
     }
 }
 
-impl<'a> Reading<'a> {
-    fn new(given: Column<'a>, column: usize, rows: usize) -> Result<Self> {
-        let plain = |values: &'a [f64]| {
-            check_length("a column", values.len(), rows)?;
-            let blanks = not_finite(values);
-            match blanks.iter().map(|&row| row as usize).find(|&row| !values[row].is_nan()) {
-                Some(row) => Err(InputError::NotFinite { column, row, value: values[row] }.into()),
-                None => Ok::<_, Error>(Self { values: values.into(), blanks, noise: Noise::None }),
-            }
-        };
-        match given {
-            Column::Values(values) => plain(values),
-            Column::OwnError { readings, sd } => {
-                let reading = plain(readings)?;
-                check_length("the standard errors", sd.len(), rows)?;
-                let variance = |(row, &value): (usize, &f64)| match readings[row].is_nan() {
-                    true => Ok(0.0),
-                    false if value >= 0.0 && (value * value).is_finite() => Ok(value * value),
-                    false => Err(Error::StandardError { column, row, value }),
-                };
-                let variances = sd.iter().enumerate().map(variance).collect::<Result<_>>()?;
-                Ok(Self { noise: Noise::Known(ByRow::new(variances)), ..reading })
-            }
-            Column::Replicates(occasions) => {
-                occasions.iter().try_for_each(|values| plain(values).map(drop))?;
-                Self::averaged(&occasions, column, rows)
-            }
-            Column::Misclassified { readings, sensitivity, specificity } => {
-                if !(sensitivity <= 1.0 && specificity <= 1.0 && sensitivity + specificity > 1.0) {
-                    return Err(Error::Rates { column, sensitivity, specificity });
-                }
-                let noise = Noise::Misclassified { sensitivity, specificity };
-                let reading = Self { noise, ..plain(readings)? };
-                if reading.blanks.len() < rows && reading.two_values().is_none() {
-                    return Err(Error::NotTwoValued { column });
-                }
-                Ok(reading)
-            }
-        }
+fn check_each(
+    what: &'static str,
+    values: &[f64],
+    rows: usize,
+    rule: &'static str,
+    holds: impl Fn(f64) -> bool,
+) -> Result<()> {
+    check_length(what, values.len(), rows)?;
+    match values.iter().position(|&value| !holds(value)) {
+        Some(index) => Err(InputError::Value { what, rule, index, value: values[index] }.into()),
+        None => Ok(()),
     }
-
-    fn averaged(occasions: &[&[f64]], column: usize, rows: usize) -> Result<Self> {
-        let (mut means, mut counts, mut squares) = (Vec::new(), Vec::new(), Vec::new());
-        for row in 0..rows {
-            let read = occasions.iter().map(|values| values[row]).filter(|value| !value.is_nan());
-            let count = read.clone().count() as f64;
-            let mean = read.clone().sum::<f64>() / count;
-            means.push(mean);
-            counts.push(count);
-            squares.push(read.map(|value| (value - mean).powi(2)).sum::<f64>());
-        }
-        let blanks = not_finite(&means);
-        if blanks.len() < rows && counts.iter().all(|&count| count < 2.0) {
-            return Err(Error::NoReplicates { column });
-        }
-        let agree = squares.iter().all(|&square| square == 0.0);
-        let noise = if agree { Noise::None } else { Noise::Replicated { counts, squares } };
-        Ok(Self { values: means.into(), blanks, noise })
-    }
-
-    /// Whether every row's value is known exactly.
-    pub fn is_perfect(&self) -> bool {
-        self.blanks.is_empty() && matches!(self.noise, Noise::None)
-    }
-
-    /// The number of rows in which it is read.
-    pub fn count(&self) -> usize {
-        self.values.len() - self.blanks.len()
-    }
-
-    /// The lower and the higher value, if there are just two.
-    pub fn two_values(&self) -> Option<[f64; 2]> {
-        let mut seen = self.values.iter().copied().filter(|value| !value.is_nan());
-        let first = seen.next()?;
-        let second = seen.find(|&value| value != first)?;
-        seen.all(|x| x == first || x == second).then(|| [first.min(second), first.max(second)])
-    }
-
-    /// The rows that are read and have weight, with that weight.
-    pub fn seen(&self, weights: &[f64]) -> impl Iterator<Item = (usize, f64)> + Clone {
-        let rows = weights.iter().copied().enumerate();
-        rows.filter(|&(row, weight)| weight > 0.0 && !self.values[row].is_nan())
-    }
-
-    /// The weighted mean of `of_row` over those rows; NaN if there are none.
-    pub fn mean_of(&self, weights: &[f64], of_row: impl Fn(usize) -> f64) -> f64 {
-        let add = |(sum, total), (row, weight)| (sum + weight * of_row(row), total + weight);
-        let (sum, total) = self.seen(weights).fold((0.0, 0.0), add);
-        sum / total
-    }
-
-    /// Each row's error variance, with that of replicates pooled over the weighted rows, or over
-    /// all if those show none.
-    pub fn error_variances(&self, weights: &[f64]) -> ByRow {
-        match &self.noise {
-            Noise::None | Noise::Misclassified { .. } => ByRow::Same(0.0),
-            Noise::Known(variances) => variances.clone(),
-            Noise::Replicated { counts, .. } => {
-                let pooled = self.pooled_variance(weights);
-                ByRow::Each(counts.iter().map(|count| pooled / count.max(1.0)).collect())
-            }
-        }
-    }
-
-    /// The variance of one replicate about its row's true value.
-    pub fn pooled_variance(&self, weights: &[f64]) -> f64 {
-        let Noise::Replicated { counts, squares } = &self.noise else { return 0.0 };
-        let pooled = |weights: &[f64]| {
-            self.mean_of(weights, |row| squares[row]) / self.mean_of(weights, |i| counts[i] - 1.0)
-        };
-        let own = Some(pooled(weights)).filter(|variance| *variance > 0.0);
-        own.unwrap_or_else(|| pooled(&vec![1.0; counts.len()]))
-    }
-}
-
-/// Has no branch that depends on a value, because scattered blanks cannot be predicted.
-fn not_finite(values: &[f64]) -> Vec<u32> {
-    let count = values.iter().filter(|value| !value.is_finite()).count();
-    let (mut rows, mut found) = (vec![0; count + 1], 0);
-    for (row, value) in values.iter().enumerate().take(if count > 0 { values.len() } else { 0 }) {
-        rows[found] = row as u32;
-        found += usize::from(!value.is_finite());
-    }
-    rows.truncate(count);
-    rows
 }

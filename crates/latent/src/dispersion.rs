@@ -41,7 +41,7 @@ pub struct Normaliser {
 impl<'a> Density<'a> {
     /// The density for these rows, which it checks.
     pub fn of(loss: &'a dyn Loss, rows: Rows) -> Result<Self> {
-        Ok(Self::new(loss, &Outcome::new(rows, rows.response.len(), loss)?))
+        Ok(Self::new(loss, &Outcome::new(rows, vec![1.0; rows.response.len()], loss)?))
     }
 
     pub(crate) fn new(loss: &'a dyn Loss, outcome: &Outcome) -> Self {

@@ -11,6 +11,12 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error(transparent)]
     Input(#[from] optim::InputError),
+    #[error(transparent)]
+    FollowUp(#[from] survival::FollowUpError),
+    #[error("the response of row {row} is not its event in the risk sets")]
+    OtherEvent { row: usize },
+    #[error("column {column} multiplies column {of}, which is neither a predictor nor auxiliary")]
+    ProductAlone { column: usize, of: usize },
     #[error("there is no column {column}")]
     NoSuchColumn { column: usize },
     #[error("column {column} is given two roles")]

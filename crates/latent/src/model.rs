@@ -1,9 +1,11 @@
 //! The regression that is asked for, and its checked rows.
 
-use glm_loss::Loss;
-use optim::{InputError, Rows};
+use glm_loss::{Loss, Poisson};
+use optim::{InputError, Product, Rows};
+use survival::RiskSets;
 
 use crate::error::check_length;
+use crate::hazard::Steps;
 use crate::{Covariates, Error, Result};
 
 /// A regression of the response on some columns of the [`Covariates`].
@@ -23,12 +25,49 @@ pub struct Model<'a> {
     pub intercept: bool,
     /// Whether standard errors come from the sandwich even if the weights are equal.
     pub robust: bool,
+    /// Who is at risk when, if it is [Cox's model](Self::cox).
+    pub risk_sets: Option<&'a RiskSets>,
 }
 
 impl<'a> Model<'a> {
     /// A model with an intercept and no other columns than its predictors.
     pub fn new(loss: &'a dyn Loss, predictors: &'a [usize]) -> Self {
-        Self { loss, predictors, auxiliary: &[], unchosen: &[], intercept: true, robust: false }
+        Self {
+            loss,
+            predictors,
+            auxiliary: &[],
+            unchosen: &[],
+            intercept: true,
+            robust: false,
+            risk_sets: None,
+        }
+    }
+
+    /// Cox's proportional hazards model, whose baseline hazard takes the place of an intercept.
+    /// The response is the event of the risk sets, or NaN in a row that they are to leave out.
+    ///
+    /// ```
+    /// use latent::{Column, Covariates, ErrorCovariance, Model, Rows};
+    /// use survival::{FollowUp, RiskSets, Ties};
+    ///
+    /// // The log hazard ratio is 1, and half the variance of the readings is error.
+    /// let (n, rng) = (1000, &mut mesim::Stream::new(1, 0));
+    /// let truth = Vec::from_iter((0..n).map(|_| rng.normal()));
+    /// let readings = Vec::from_iter(truth.iter().map(|x| x + rng.normal()));
+    /// let exit = Vec::from_iter(truth.iter().map(|x| (-rng.uniform().ln() / x.exp()).min(1.0)));
+    /// let event = Vec::from_iter(exit.iter().map(|&time| f64::from(time < 1.0)));
+    ///
+    /// let follow_up = FollowUp { exit: &exit, event: &event, ..FollowUp::default() };
+    /// let (sets, error) = (RiskSets::new(follow_up, Ties::Efron)?, ErrorCovariance::scalar(1, 1.0)?);
+    /// let covariates = Covariates::new(n, vec![Column::Values(&readings)])?.with_error(&error)?;
+    /// let rows = Rows { response: &event, ..Rows::default() };
+    /// let fit = latent::fit(&covariates, rows, &Model::cox(&sets, &[0]))?;
+    /// assert!((fit.coefficients[0] - 1.0).abs() < 3.0 * fit.standard_errors()[0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn cox(risk_sets: &'a RiskSets, predictors: &'a [usize]) -> Self {
+        // Given the baseline hazard, a row's likelihood is that of a Poisson count of 0 or 1.
+        Self { risk_sets: Some(risk_sets), ..Self::new(&Poisson, predictors) }
     }
 
     /// Sets [`auxiliary`](Self::auxiliary).
@@ -72,6 +111,14 @@ impl<'a> Model<'a> {
                 return Err(Error::TwoRoles { column });
             }
         }
+        for &column in self.predictors {
+            if let Some(&Product { of, .. }) = covariates.columns[column].product
+                && !self.predictors.contains(&of)
+                && !self.auxiliary.contains(&of)
+            {
+                return Err(Error::ProductAlone { column, of });
+            }
+        }
         for &auxiliary in self.auxiliary {
             let apart =
                 |&&predictor: &&usize| !covariates.seen_together(auxiliary, predictor, None);
@@ -93,19 +140,33 @@ impl Covariates<'_> {
 
 /// The checked response, offset and weights.
 #[derive(Debug, Clone)]
-pub(crate) struct Outcome {
+pub(crate) struct Outcome<'a> {
     /// A blank is replaced by some other row's response, so that every loss can be evaluated.
     pub response: Vec<f64>,
     pub answered: Vec<bool>,
     pub offset: Vec<f64>,
-    /// Their mean is one, over those that are not zero.
+    /// Their mean is one for each subject, over those that are not zero.
     pub weights: Vec<f64>,
     /// The same, but zero where the response is blank.
     pub answer_weights: Vec<f64>,
+    /// The number of subjects that each row stands for, or zero if it has no weight.
+    pub frequencies: Vec<f64>,
+    /// In Cox's model, where the baseline hazard rises.
+    pub steps: Option<Steps<'a>>,
 }
 
-impl Outcome {
-    pub fn new(rows: Rows, count: usize, loss: &dyn Loss) -> Result<Self> {
+impl<'a> Outcome<'a> {
+    pub fn of(covariates: &Covariates, rows: Rows, model: &Model<'a>) -> Result<Self> {
+        let frequencies = (0..covariates.rows).map(|row| covariates.frequency(row)).collect();
+        let mut this = Self::new(rows, frequencies, model.loss)?;
+        if let Some(sets) = model.risk_sets {
+            this.steps = Some(Steps::new(sets, &this.response, &this.answer_weights)?);
+        }
+        Ok(this)
+    }
+
+    pub fn new(rows: Rows, mut frequencies: Vec<f64>, loss: &dyn Loss) -> Result<Self> {
+        let count = frequencies.len();
         let given = |values: Option<&[f64]>, or| values.map_or(vec![or; count], <[f64]>::to_vec);
         let (mut weights, mut offset) = (given(rows.weights, 1.0), given(rows.offset, 0.0));
         let mut response = rows.response.to_vec();
@@ -126,8 +187,11 @@ impl Outcome {
             }
         }
 
-        let counted = weights.iter().filter(|weight| **weight > 0.0).count();
-        let mean = weights.iter().sum::<f64>() / counted as f64;
+        for (weight, frequency) in weights.iter_mut().zip(&mut frequencies) {
+            *frequency *= f64::from(*weight > 0.0);
+            *weight *= *frequency;
+        }
+        let mean = weights.iter().sum::<f64>() / frequencies.iter().sum::<f64>();
         if !mean.is_normal() {
             return Err(InputError::NoRows.into());
         }
@@ -139,7 +203,22 @@ impl Outcome {
             (response[row], offset[row]) = (response[stand_in], offset[stand_in]);
             answer_weights[row] = 0.0;
         }
-        Ok(Self { response, answered, offset, weights, answer_weights })
+        Ok(Self { response, answered, offset, weights, answer_weights, frequencies, steps: None })
+    }
+
+    /// The number of subjects who have weight.
+    pub fn subjects(&self) -> f64 {
+        self.frequencies.iter().sum()
+    }
+
+    /// The number of those who also have a response.
+    pub fn answers(&self) -> f64 {
+        self.frequencies.iter().zip(&self.answered).filter(|row| *row.1).map(|row| row.0).sum()
+    }
+
+    /// Whether the subjects' weights differ by more than rounding.
+    pub fn has_unequal_weights(&self) -> bool {
+        self.weights.iter().zip(&self.frequencies).any(|(weight, f)| (weight - f).abs() > 1e-9 * f)
     }
 
     /// The rows whose weight is not zero.

@@ -19,7 +19,8 @@ const LEAST_OWN_SHARE: f64 = 1e-4;
 /// The distribution of a model's predictors, as a normal factor model: at most 35 numbers each.
 ///
 /// It comes from [`Fit::predictor`](crate::Fit::predictor) or
-/// [`Calibrated::predictor`](crate::Calibrated::predictor), and holds no coefficients.
+/// [`Calibrated::predictor`](crate::Calibrated::predictor), and holds no coefficients. It leaves out
+/// products: add each one's coefficient, times the row's multiplier, to that of its column.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Predictor {

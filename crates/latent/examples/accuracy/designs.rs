@@ -1,8 +1,9 @@
 //! Simulated studies, which the tests share.
 
 use glm_loss::{Gamma, Gaussian, Logistic, Loss, Poisson, Terms, exp};
-use latent::{Column, Covariates, ErrorCovariance, Fit, Model, Rows};
+use latent::{Column, Covariates, ErrorCovariance, Fit, Model, Product, Rows};
 use mesim::Stream;
+use survival::RiskSets;
 
 /// A loss of the user's own: the negative binomial with a log link and a known size.
 pub struct NegativeBinomial;
@@ -93,6 +94,11 @@ pub struct Study {
     pub flaws: Vec<Flaw>,
     /// The predictors' true values.
     pub exact: Vec<Vec<f64>>,
+    pub products: Vec<Product>,
+    pub frequencies: Option<Vec<f64>>,
+    pub offset: Option<Vec<f64>>,
+    /// With these, the response is the event of Cox's model.
+    pub risk_sets: Option<RiskSets>,
 }
 
 impl Study {
@@ -105,11 +111,19 @@ impl Study {
             columns: exact.clone(),
             flaws: vec![Flaw::None; exact.len()],
             exact,
+            products: Vec::new(),
+            frequencies: None,
+            offset: None,
+            risk_sets: None,
         }
     }
 
     pub fn rows(&self) -> Rows<'_> {
-        Rows { response: &self.response, weights: self.weights.as_deref(), offset: None }
+        Rows {
+            response: &self.response,
+            weights: self.weights.as_deref(),
+            offset: self.offset.as_deref(),
+        }
     }
 
     /// Hands the covariates and the model to `run`.
@@ -138,9 +152,17 @@ impl Study {
         if variances.iter().any(|&variance| variance > 0.0) {
             covariates = covariates.with_error(&error)?;
         }
+        covariates = covariates.with_products(&self.products)?;
+        if let Some(frequencies) = &self.frequencies {
+            covariates = covariates.with_frequencies(frequencies)?;
+        }
         let all = Vec::from_iter(0..self.columns.len());
         let (predictors, auxiliary) = all.split_at(self.exact.len());
-        run(&covariates, &Model::new(self.family.loss(), predictors).with_auxiliary(auxiliary))
+        let model = match &self.risk_sets {
+            Some(sets) => Model::cox(sets, predictors),
+            None => Model::new(self.family.loss(), predictors),
+        };
+        run(&covariates, &model.with_auxiliary(auxiliary))
     }
 
     pub fn fit(&self) -> latent::Result<Fit> {

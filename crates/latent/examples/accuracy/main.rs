@@ -1,11 +1,14 @@
 //! Prints the README's tables of accuracy.
 //!
-//! `cargo run -p undilute-latent --example accuracy -- [blanks|families|validation|skew] [RUNS] [SEED]`
+//! `cargo run -p undilute-latent --example accuracy -- [blanks|families|validation|skew|cox|strata] [RUNS] [SEED]`
 
+mod cohorts;
 mod designs;
 
+use cohorts::Cohort;
 use designs::{Family, Measured, Scattered, Score, Shape, score};
 use mesim::Stream;
+use survival::Ties;
 
 const ROWS: usize = 2000;
 
@@ -18,6 +21,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         "families" => blanks(runs, seed, &Family::ALL[1..]),
         "validation" => validation(runs, seed),
         "skew" => skew(runs, seed),
+        "cox" => cox(runs, seed),
+        "strata" => strata(runs, seed),
         other => return Err(format!("there is no table called {other}").into()),
     }
     Ok(())
@@ -72,6 +77,49 @@ fn validation(runs: u64, seed: u64) {
         [Measured::Replicated, Measured::OwnError].map(|how| (Family::Logistic, normal, how)),
     );
     measured(runs, seed, &cases);
+}
+
+fn cox(runs: u64, seed: u64) {
+    println!("| failing | times | measured | bias | error | coverage | failed |");
+    let print = |cohort: Cohort, how: &str, make: &dyn Fn(&mut Stream) -> designs::Study| {
+        let Score { error, bias, coverage, failures, .. } = score(seed, runs, 1, make);
+        let times =
+            cohort.intervals.map_or("untied".into(), |count| format!("{count}, {:?}", cohort.ties));
+        let (failing, bias) = (100.0 * cohort.failing, 100.0 * bias);
+        println!(
+            "| {failing:.0}% | {times} | {how} | {bias:+.1}% | {error:.3} | {coverage:.3} | {failures} |"
+        );
+    };
+    let (few, most) = (Cohort::new(0.2), Cohort::new(0.65));
+    let tied = Cohort { intervals: Some(5), ..most };
+    for cohort in [few, most, tied, Cohort { ties: Ties::Breslow, ..tied }] {
+        print(cohort, "reliability 0.5", &|rng| cohort.diluted(ROWS, rng));
+    }
+    let (normal, binary) = (Shape::Normal, Shape::Binary(0.5));
+    let ways = [Measured::Blank, Measured::Replicated, Measured::Validated, Measured::Externally];
+    let others = [(binary, Measured::Stated), (binary, Measured::Validated)];
+    for (shape, how) in ways.map(|how| (normal, how)).into_iter().chain(others) {
+        print(most, &format!("{shape:?}, {how:?}"), &|rng| most.measured(how, shape, ROWS, rng));
+    }
+}
+
+fn strata(runs: u64, seed: u64) {
+    println!("| rows in a stratum | failing | measured | bias | coverage | failed |");
+    for (size, failing) in [2, 5, 20, 100].into_iter().flat_map(|size| [(size, 0.2), (size, 0.65)])
+    {
+        let cohort = Cohort { stratum: Some(size), ..Cohort::new(failing) };
+        let diluted = score(seed, runs, 1, |rng| cohort.diluted(ROWS, rng));
+        let blank =
+            score(seed, runs, 1, |rng| cohort.measured(Measured::Blank, Shape::Normal, ROWS, rng));
+        for (how, Score { bias, coverage, failures, .. }) in
+            [("reliability 0.5", diluted), ("30% blank", blank)]
+        {
+            let [failing, bias] = [failing, bias].map(|share| 100.0 * share);
+            println!(
+                "| {size} | {failing:.0}% | {how} | {bias:+.1}% | {coverage:.3} | {failures} |"
+            );
+        }
+    }
 }
 
 fn skew(runs: u64, seed: u64) {

@@ -3,9 +3,9 @@
 use faer::{Mat, Side};
 
 use crate::algebra::{Cholesky, add_scaled, as_columns, dot, product};
-use crate::covariates::Reading;
 use crate::dispersion::Density;
 use crate::model::Outcome;
+use crate::reading::Reading;
 use crate::{Covariates, Error, Model, Result};
 
 /// A factor that matters to many columns shows in this many of them, evenly spaced.
@@ -51,10 +51,12 @@ impl<'a> Factors<'a> {
         }
         let total: f64 = outcome.weights.iter().sum();
         let weights = Vec::from_iter(outcome.weights.iter().map(|weight| weight / total));
+        // A row's weight is shared among its subjects.
+        let shares = weights.iter().zip(&outcome.frequencies).filter(|row| *row.1 > 0.0);
         let mut this = Self {
             covariates,
             predictors: model.predictors,
-            rows: dot(&weights, &weights).recip(),
+            rows: shares.map(|(weight, count)| weight * weight / count).sum::<f64>().recip(),
             weights,
             regressors: Vec::new(),
             weighted: Vec::new(),
@@ -69,10 +71,14 @@ impl<'a> Factors<'a> {
         this.given = this.regressors.len() - 1;
 
         // Blanks that depend on the response would bias a regression that left it out.
+        let baseline =
+            outcome.steps.as_ref().map(|steps| steps.baseline(steps.null_heights(&outcome.offset)));
         let residual = |row: usize| match outcome.answer_weights[row] {
             0.0 => 0.0,
             _ => {
-                let eta = outcome.offset[row] + density.null_intercept;
+                let level =
+                    baseline.as_ref().map_or(density.null_intercept, |own| own.offsets[row]);
+                let eta = outcome.offset[row] + level;
                 model.loss.at(outcome.response[row], eta).slope
             }
         };
@@ -113,9 +119,11 @@ impl<'a> Factors<'a> {
     /// Every row's scores on those principal components of the training rows whose variance is
     /// beyond what independent columns would give (the Marchenko–Pastur edge).
     fn scores(&self, model: &Model) -> Vec<Vec<f64>> {
-        let (rows, all) = (self.covariates.rows, model.columns().count());
+        let own =
+            model.columns().filter(|&column| self.covariates.columns[column].product.is_none());
+        let (rows, all) = (self.covariates.rows, own.clone().count());
         let (mut sampled, mut blanks) = (Vec::new(), vec![0.0; rows]);
-        for column in model.columns().step_by(all.div_ceil(SAMPLED_COLUMNS).max(1)) {
+        for column in own.step_by(all.div_ceil(SAMPLED_COLUMNS).max(1)) {
             let reading = &self.covariates.columns[column];
             sampled.extend(self.standardised(reading));
             reading.blanks.iter().for_each(|&row| blanks[row as usize] += 1.0);

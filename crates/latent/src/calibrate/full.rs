@@ -2,9 +2,9 @@
 
 use optim::Column;
 
-use super::residual::{Block, Residual};
+use super::products;
+use super::residual::{Block, Plain, Residual, Variances};
 use crate::algebra::add_scaled;
-use crate::covariates::Noise;
 use crate::dispersion::Density;
 use crate::joint::Moments;
 use crate::joint::batch::{Arranger, Batch};
@@ -12,6 +12,7 @@ use crate::joint::conditional::{Distribution, normalise};
 use crate::joint::layout::{COLUMN_LIMIT, Layout, ROWS_PER_COLUMN};
 use crate::joint::likelihood::{Counted, Likelihood, PRIOR_ROWS};
 use crate::model::Outcome;
+use crate::reading::Noise;
 use crate::{Covariates, Error, Model, Result};
 
 /// Each row may need a matrix of its unknown values inverted, at the cube of their number.
@@ -31,18 +32,21 @@ const STEP_LIMIT: usize = 100;
 /// regressions would be more noise than signal, and could be bent to fit the response: a path would
 /// then choose such a column as a proxy for all the others.
 fn scarce(covariates: &Covariates, model: &Model) -> Vec<usize> {
-    let least = (2 * (model.columns().count() + 1)).min(covariates.rows / 2);
-    model.columns().filter(|&column| covariates.columns[column].count() < least).collect()
+    let subjects = covariates.subjects();
+    let least = (2.0 * (model.columns().count() + 1) as f64).min((0.5 * subjects).floor());
+    model.columns().filter(|&j| subjects - covariates.blank_subjects(j) < least).collect()
 }
 
 /// Whether the data are tall enough. It ignores the weights, so that all folds agree.
 pub(super) fn suits(covariates: &Covariates, model: &Model) -> bool {
+    let subjects = covariates.subjects();
     let unknown = |column: usize| match &covariates.columns[column] {
-        reading if matches!(reading.noise, Noise::None) => reading.blanks.len(),
-        _ => covariates.rows,
+        reading if reading.product.is_some() => 0.0,
+        reading if matches!(reading.noise, Noise::None) => covariates.blank_subjects(column),
+        _ => subjects,
     };
-    let unknowns = model.columns().map(unknown).sum::<usize>() as f64 / covariates.rows as f64;
-    model.columns().count() <= COLUMN_LIMIT.min(covariates.rows / ROWS_PER_COLUMN)
+    let unknowns = model.columns().map(unknown).sum::<f64>() / subjects;
+    model.columns().count() <= COLUMN_LIMIT.min(subjects as usize / ROWS_PER_COLUMN)
         && unknowns <= UNKNOWNS_PER_ROW
         // The factor model can still calibrate a scarce predictor by its auxiliary columns.
         && (model.auxiliary.is_empty()
@@ -66,6 +70,7 @@ pub(super) fn calibrate<'a>(
         layout: &layout,
         batches,
         density,
+        steps: outcome.steps.as_ref(),
         ridge,
         unfitted_rows: PRIOR_ROWS,
         counted: Counted::All,
@@ -76,20 +81,34 @@ pub(super) fn calibrate<'a>(
     let tolerance = TOLERANCE + TOLERANCE_PER_PARAMETER * layout.parameters as f64;
     let found = likelihood.maximise(start, tolerance, STEP_LIMIT);
 
+    let filled = |column: usize| {
+        let (mean, values) = (layout.own_moments(column).0, &covariates.columns[column].values);
+        Vec::from_iter(values.iter().map(|&value| if value.is_nan() { mean } else { value }))
+    };
+    let (multiples, mut tied) = products::gather(covariates, model.predictors, |column| {
+        let variances =
+            Variances::Blanks(&covariates.columns[column].blanks, layout.own_moments(column).1);
+        layout
+            .slot_of(column)
+            .is_none()
+            .then(|| (filled(column), variances.by_row(covariates.rows)))
+    });
     let (mut places, mut blocks) = (vec![None; layout.width()], Vec::new());
     let column = |(place, &column): (usize, &usize)| {
         let reading = &covariates.columns[column];
         if reading.is_perfect() {
             return Column::Dense(reading.values[..].into());
         }
+        if let Some(values) = tied.remove(&place) {
+            return Column::Dense(values.into());
+        }
         layout.slot_of(column).into_iter().for_each(|slot| places[slot] = Some(place));
-        let (mean, variance) = layout.own_moments(column);
+        let (_, variance) = layout.own_moments(column);
         if variance > 0.0 {
             let rows = reading.blanks.iter().map(|&row| row as usize).collect();
             blocks.push(Block { rows, columns: vec![place], covariance: vec![variance] });
         }
-        let fill = |&value: &f64| if value.is_nan() { mean } else { value };
-        Column::Dense(reading.values.iter().map(fill).collect())
+        Column::Dense(filled(column).into())
     };
     let columns = model.predictors.iter().enumerate().map(column).collect();
     let mut filler = Filler { layout: &layout, places, columns, blocks };
@@ -98,7 +117,8 @@ pub(super) fn calibrate<'a>(
     for batch in likelihood.batches.iter().chain(&arranger.batches(&held_out)?) {
         filler.fill(batch, &distribution)?;
     }
-    let residual = Residual::Blocks { blocks: filler.blocks, columns: model.predictors.len() };
+    let plain = Plain::Blocks { blocks: filler.blocks, columns: model.predictors.len() };
+    let residual = Residual { plain, multiples };
     Ok((filler.columns, residual, Moments::new(&layout, &found.point.sums, model.predictors)))
 }
 
@@ -137,6 +157,9 @@ impl Filler<'_, '_> {
                 states.clone().for_each(|(state, &share)| add_scaled(&mut mean, share, state));
                 let discrete =
                     self.layout.discrete.iter().flat_map(|discrete| discrete.slots.clone());
+                let products =
+                    self.layout.products.iter().filter(|p| p.1 < self.layout.first_normal);
+                let discrete = discrete.chain(products.map(|product| product.0));
                 let slots = Vec::from_iter(discrete.chain(pattern.latent.iter().copied()));
                 self.set(row.index, &slots, &mean);
                 self.add_block(vec![row.index], &slots, |a, b| {

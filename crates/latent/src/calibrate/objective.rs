@@ -8,7 +8,9 @@ use optim::{Objective, Sample, Shape, Stop};
 use super::Calibrated;
 use super::anchor::{Anchor, Derivatives};
 use super::marginal::{Plan, Responses};
-use super::residual::Residual;
+use super::profile::{Absorbed, Profile};
+use super::residual::{Plain, Residual};
+use crate::algebra::add_scaled;
 
 /// The dispersion is estimated again once it is out by this share of the scale.
 const STALE: f64 = 0.02;
@@ -31,6 +33,9 @@ const EVALUATION_LIMIT: usize = 500;
 /// dispersion, that and the scale by which the function is multiplied, to keep λ in the units of
 /// the loss, are re-estimated along the path. They are each point's `nuisance`.
 ///
+/// In Cox's model the baseline hazard is at its best at every point, the value is half the mean
+/// deviance, and the intercept stays where it starts.
+///
 /// On wide data, once a path has more than one coefficient for every ten rows, each row's variance
 /// of η is held where it then is. The function is convex from there on. The same is done if a
 /// level is very slow to solve, as with large counts that are far too dispersed for their loss.
@@ -38,6 +43,9 @@ pub struct Integrated<'a> {
     sample: &'a Sample<'a>,
     residual: &'a Residual<'a>,
     responses: Responses<'a>,
+    profile: Option<Profile<'a>>,
+    absorbed: Option<Absorbed<'a>>,
+    subjects: f64,
     /// What has been taken from the responses, and so from η.
     centre: f64,
     unit: f64,
@@ -71,12 +79,15 @@ pub struct Integrated<'a> {
 
 impl<'a> Integrated<'a> {
     pub(super) fn new(sample: &'a Sample, calibrated: &'a Calibrated) -> Self {
-        let Calibrated { residual, density, centre, centred, .. } = calibrated;
+        let Calibrated { residual, density, centre, centred, outcome, steps, .. } = calibrated;
         let rows = sample.design().rows();
         let mut this = Self {
             sample,
             residual,
             responses: Responses::new(density, centred, sample.weights()),
+            profile: steps.as_ref().map(|steps| Profile::new(steps, centred, &calibrated.shares)),
+            absorbed: None,
+            subjects: outcome.answers(),
             centre: *centre,
             unit: if density.loss.is_least_squares() { sample.response_scale() } else { 1.0 },
             dispersion: density.null_dispersion,
@@ -110,8 +121,12 @@ impl<'a> Integrated<'a> {
 
     fn evaluate(&mut self) -> f64 {
         let Self { responses, scale, .. } = *self;
-        let integrals =
-            responses.integrate(&self.eta, &self.variances, self.dispersion, &self.plan);
+        let integrate =
+            |eta: &[f64]| responses.integrate(eta, &self.variances, self.dispersion, &self.plan);
+        let integrals = match &mut self.profile {
+            Some(profile) => profile.integrate(&self.eta, integrate),
+            None => integrate(&self.eta),
+        };
         let curvature = (0..self.eta.len()).map(|row| integrals.curvature(row)).collect();
         self.rows = Derivatives {
             slope: responses.weigh(integrals.first, -scale),
@@ -124,7 +139,7 @@ impl<'a> Integrated<'a> {
         self.pulled.drain(..).for_each(|column| self.pulls[column] = 0.0);
         if !self.held {
             for (column, pull) in self.residual.weighted_shift(&self.terms, &self.shifts, &spread) {
-                self.pulls[column] = pull * self.sample.inverse_scale(column);
+                self.pulls[column] += pull * self.sample.inverse_scale(column);
                 self.pulled.push(column);
             }
         }
@@ -146,6 +161,11 @@ impl<'a> Integrated<'a> {
         self.sample.predict(&columns, &beta, &mut self.eta);
     }
 
+    /// Whether a column is an intercept whose work the baseline hazard does.
+    fn is_pinned(&self, column: usize) -> bool {
+        self.profile.is_some() && column == self.sample.design().covariates()
+    }
+
     /// Stops the variances from following the coefficients.
     fn hold(&mut self) {
         (self.held, self.best) = (true, [[self.dispersion, self.scale]; 2]);
@@ -153,7 +173,8 @@ impl<'a> Integrated<'a> {
 
     /// Gives the rows new rules if some row's is too coarse, and says whether it did.
     fn replan(&mut self, slack: f64) -> bool {
-        let plan = |slack| self.responses.plan(&self.eta, &self.variances, self.dispersion, slack);
+        let eta = self.profile.as_ref().map_or(&self.eta, |profile| &profile.eta);
+        let plan = |slack| self.responses.plan(eta, &self.variances, self.dispersion, slack);
         let stale = !self.plan.meets(&plan(slack));
         if stale {
             self.plan = plan(1.0);
@@ -223,7 +244,9 @@ impl Objective for Integrated<'_> {
     fn gradient(&self, columns: &[usize], out: &mut [f64]) {
         self.accepted.store(true, Relaxed);
         self.sample.correlate(columns, &[&self.rows.slope], out);
-        out.iter_mut().zip(columns).for_each(|(out, &column)| *out += self.pulls[column]);
+        for (out, &column) in out.iter_mut().zip(columns) {
+            *out = if self.is_pinned(column) { 0.0 } else { *out + self.pulls[column] };
+        }
     }
 
     fn suspects(&self, level: f64, weights: &[f64]) -> Vec<usize> {
@@ -258,8 +281,8 @@ impl Objective for Integrated<'_> {
     /// Acts before either is stale, since a change between levels costs no second solve.
     fn predict_nuisance(&mut self, ahead: f64) -> Option<f64> {
         self.evaluations = 0;
-        let crowded = ROWS_PER_TERM * self.terms.len() as f64 > self.sample.size() as f64;
-        if crowded && !self.held && matches!(self.residual, Residual::Diagonal(_)) {
+        let crowded = ROWS_PER_TERM * self.terms.len() as f64 > self.subjects;
+        if crowded && !self.held && matches!(self.residual.plain, Plain::Diagonal(_)) {
             self.hold();
             return Some(self.evaluate());
         }
@@ -277,16 +300,26 @@ impl Objective for Integrated<'_> {
 
     fn freeze_hessian(&mut self) {
         self.frozen.clone_from(&self.rows);
+        self.absorbed = self.profile.as_ref().map(|profile| profile.absorbed(&self.rows.curvature));
     }
 
     fn hessian(&self, left: &[usize], right: &[usize], out: &mut [f64]) {
         let weighted = |&column: &usize| {
             let mut values = self.sample.column(column);
+            let absorbed = self.absorbed.as_ref().filter(|_| !self.is_pinned(column));
+            let absorbed = absorbed.map_or_default(|absorbed| absorbed.times(&values));
             values.iter_mut().zip(&self.frozen.curvature).for_each(|(value, h)| *value *= h);
+            add_scaled(&mut values, -1.0, &absorbed);
             values
         };
         let vectors = Vec::from_iter(right.iter().map(weighted));
         self.sample.correlate(left, &Vec::from_iter(vectors.iter().map(Vec::as_slice)), out);
+        if let Some(k) = right.iter().position(|&column| self.is_pinned(column)) {
+            // Its own entry stays as any other column's might be, and it moves with none.
+            for (row, &column) in out.chunks_mut(right.len()).zip(left) {
+                row[k] *= f64::from(self.is_pinned(column));
+            }
+        }
         if self.held {
             return;
         }

@@ -1,5 +1,6 @@
 //! Vᵢ, the covariance of a row's true predictors about their calibrated values.
 
+use super::products::Multiples;
 use crate::algebra::{add_scaled, dot, push_product};
 
 /// Rows that share a covariance, which is zero outside some columns. A row's blocks add up.
@@ -16,12 +17,33 @@ pub(super) enum Variances<'a> {
     Each(Vec<f64>),
 }
 
-pub(super) enum Residual<'a> {
+/// The sum of a part that has no multipliers, and of those that have.
+pub(super) struct Residual<'a> {
+    pub plain: Plain<'a>,
+    pub multiples: Vec<Multiples<'a>>,
+}
+
+pub(super) enum Plain<'a> {
     Blocks { blocks: Vec<Block>, columns: usize },
     Diagonal(Vec<Variances<'a>>),
 }
 
 impl Variances<'_> {
+    pub fn by_row(&self, rows: usize) -> Vec<f64> {
+        let mut out = vec![0.0; rows];
+        self.add_to(1.0, &mut out);
+        out
+    }
+
+    fn add_to(&self, factor: f64, out: &mut [f64]) {
+        match self {
+            Self::Blanks(rows, variance) => {
+                rows.iter().for_each(|&row| out[row as usize] += factor * variance)
+            }
+            Self::Each(variances) => add_scaled(out, factor, variances),
+        }
+    }
+
     fn total(&self, weights: &[f64]) -> f64 {
         match self {
             Self::Blanks(rows, variance) => {
@@ -48,8 +70,9 @@ impl Residual<'_> {
     ) -> Vec<f64> {
         let mut out = vec![0.0; rows];
         shifts.clear();
-        match self {
-            Self::Blocks { blocks, columns } => {
+        self.multiples.iter().for_each(|own| own.add_variances(terms, &mut out));
+        match &self.plain {
+            Plain::Blocks { blocks, columns } => {
                 let (mut beta, mut own) = (vec![0.0; *columns], Vec::new());
                 terms.iter().for_each(|&(column, value)| beta[column] = value);
                 for block in blocks {
@@ -60,30 +83,22 @@ impl Residual<'_> {
                     block.rows.iter().for_each(|&row| out[row] += variance);
                 }
             }
-            Self::Diagonal(columns) => {
-                for &(column, beta) in terms {
-                    match &columns[column] {
-                        Variances::Blanks(rows, variance) => {
-                            let added = beta * beta * variance;
-                            rows.iter().for_each(|&row| out[row as usize] += added);
-                        }
-                        Variances::Each(variances) => add_scaled(&mut out, beta * beta, variances),
-                    }
-                }
+            Plain::Diagonal(columns) => {
+                terms.iter().for_each(|&(j, beta)| columns[j].add_to(beta * beta, &mut out));
             }
         }
         out
     }
 
-    /// The elements of `Σ weightᵢ·Vᵢβ` that may not be zero, given those `shifts`.
+    /// The elements of `Σ weightᵢ·Vᵢβ` that may not be zero, given those `shifts`. Repeats add up.
     pub fn weighted_shift(
         &self,
         terms: &[(usize, f64)],
         shifts: &[f64],
         weights: &[f64],
     ) -> Vec<(usize, f64)> {
-        match self {
-            Self::Blocks { blocks, columns } => {
+        let mut elements: Vec<_> = match &self.plain {
+            Plain::Blocks { blocks, columns } => {
                 let (mut sums, mut shifts) = (vec![0.0; *columns], shifts.iter());
                 for block in blocks {
                     let total = block.total(weights);
@@ -91,16 +106,18 @@ impl Residual<'_> {
                 }
                 sums.into_iter().enumerate().collect()
             }
-            Self::Diagonal(columns) => {
+            Plain::Diagonal(columns) => {
                 terms.iter().map(|&(j, beta)| (j, beta * columns[j].total(weights))).collect()
             }
-        }
+        };
+        elements.extend(self.multiples.iter().flat_map(|own| own.weighted_shift(terms, weights)));
+        elements
     }
 
     /// The diagonal of `Σ weightᵢ·Vᵢ` at some columns. The intercept's, past the last, is zero.
     pub fn weighted_diagonal(&self, wanted: &[usize], weights: &[f64]) -> Vec<f64> {
-        match self {
-            Self::Blocks { blocks, columns } => {
+        let plain: Vec<f64> = match &self.plain {
+            Plain::Blocks { blocks, columns } => {
                 let mut sums = vec![0.0; columns + 1];
                 for block in blocks {
                     let diagonal = block.covariance.iter().step_by(block.columns.len() + 1);
@@ -109,9 +126,12 @@ impl Residual<'_> {
                 }
                 wanted.iter().map(|&column| sums[column]).collect()
             }
-            Self::Diagonal(columns) => {
+            Plain::Diagonal(columns) => {
                 wanted.iter().map(|&j| columns.get(j).map_or(0.0, |v| v.total(weights))).collect()
             }
-        }
+        };
+        let multiplied =
+            |j: usize| self.multiples.iter().find_map(|own| own.weighted_diagonal(j, weights));
+        wanted.iter().zip(plain).map(|(&j, plain)| multiplied(j).unwrap_or(plain)).collect()
     }
 }

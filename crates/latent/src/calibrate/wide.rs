@@ -5,10 +5,11 @@ use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
 use super::factors::{Factors, Loadings};
-use super::residual::{Residual, Variances};
+use super::products;
+use super::residual::{Plain, Residual, Variances};
 use crate::Predictor;
-use crate::covariates::{ByRow, Noise, Reading};
 use crate::predictor::Component;
+use crate::reading::{ByRow, Noise, Reading};
 
 /// The least share of a reading's variance about the factors that is taken to be signal, however
 /// large its stated error.
@@ -18,17 +19,29 @@ const COLUMNS_PER_TASK: usize = 64;
 
 pub(super) fn calibrate<'a>(factors: &Factors<'a>) -> (Vec<Column<'a>>, Residual<'a>) {
     let covariates = factors.covariates;
-    let column = |&column: &usize| {
-        let reading = &covariates.columns[column];
+    let calibrate =
+        |column: usize| Arch::new().dispatch(Calibrate(factors, &covariates.columns[column]));
+    let (multiples, tied) = products::gather(covariates, factors.predictors, |column| {
+        let (values, variances) = calibrate(column);
+        Some((values, variances.by_row(covariates.rows)))
+    });
+    let column = |(place, &column): (usize, &usize)| {
+        let (reading, none) = (&covariates.columns[column], Variances::Blanks(&[], 0.0));
         if reading.is_perfect() {
-            return (Column::Dense(reading.values[..].into()), Variances::Blanks(&[], 0.0));
+            return (Column::Dense(reading.values[..].into()), none);
         }
-        let (values, variances) = Arch::new().dispatch(Calibrate(factors, reading));
+        let (values, variances) =
+            tied.get(&place).map_or_else(|| calibrate(column), |own| (own.clone(), none));
         (Column::Dense(values.into()), variances)
     };
-    let (columns, variances) =
-        factors.predictors.par_iter().with_min_len(COLUMNS_PER_TASK).map(column).unzip();
-    (columns, Residual::Diagonal(variances))
+    let (columns, variances) = factors
+        .predictors
+        .par_iter()
+        .enumerate()
+        .with_min_len(COLUMNS_PER_TASK)
+        .map(column)
+        .unzip();
+    (columns, Residual { plain: Plain::Diagonal(variances), multiples })
 }
 
 /// A column's calibration, compiled for the vector instructions at hand.
@@ -97,7 +110,7 @@ impl States {
             reading.mean_of(&factors.weights, |i| f64::from(reading.values[i] == values[1]));
         let prevalence = (share + specificity - 1.0) / (sensitivity + specificity - 1.0);
         // Half a row keeps either state possible.
-        let least = 0.5 / reading.values.len() as f64;
+        let least = 0.5 / factors.covariates.subjects();
         Some(Self {
             values,
             prevalence: prevalence.max(least).min(1.0 - least),

@@ -9,19 +9,22 @@ use rayon::prelude::*;
 
 use super::layout::{Discrete, Layout};
 use crate::algebra::Cholesky;
-use crate::covariates::{ByRow, Noise};
 use crate::model::Outcome;
+use crate::reading::{ByRow, Noise};
 use crate::{Covariates, Error, Result};
 
 /// Rows that are worked on together. It is fixed, so that sums do not depend on the threads.
 const BATCH_ROWS: usize = 256;
 
-/// Consecutive cases whose normal slots have the same blanks and the same errors.
+/// Consecutive cases whose normal slots have the same blanks, errors and multipliers.
 #[derive(Debug)]
 pub(crate) struct Pattern {
     /// The slots whose values are not known: first those with stated errors, then the replicated
-    /// ones, then the blank ones.
+    /// ones, then the blank ones, and last the products of any of those.
     pub latent: Vec<usize>,
+    /// For each of those products, the position there of what it multiplies, and how far it moves
+    /// with that.
+    pub products: Vec<(usize, f64)>,
     /// The inverse of the stated errors' covariance, its size, and the covariance's log-determinant.
     pub precision: Vec<f64>,
     pub stated: usize,
@@ -64,7 +67,7 @@ pub(crate) struct Batch {
 /// Makes batches.
 pub(crate) struct Arranger<'a> {
     covariates: &'a Covariates<'a>,
-    outcome: &'a Outcome,
+    outcome: &'a Outcome<'a>,
     layout: &'a Layout,
     loss: &'a dyn Loss,
     /// The error covariances of pairs of slots, the later first.
@@ -81,8 +84,8 @@ impl<'a> Arranger<'a> {
         loss: &'a dyn Loss,
     ) -> Self {
         let column = |slot: usize| layout.slots[slot].column;
-        let normal = layout.first_normal..layout.width();
-        let correlated = normal.filter(|&slot| covariates.has_correlated_error(column(slot)));
+        let correlated =
+            layout.normal().filter(|&slot| covariates.has_correlated_error(column(slot)));
         let correlated = Vec::from_iter(correlated);
         let mut cross = Vec::new();
         for (position, &a) in correlated.iter().enumerate() {
@@ -96,14 +99,24 @@ impl<'a> Arranger<'a> {
     /// For each normal slot, a number that is the same in rows of one pattern: NaN for a blank, or
     /// else the error's variance or the number of replicates.
     fn errors(&self, row: usize) -> impl Iterator<Item = f64> {
-        self.layout.slots[self.layout.first_normal..].iter().map(move |slot| {
-            let reading = &self.covariates.columns[slot.column];
-            match &reading.noise {
-                _ if reading.values[row].is_nan() => f64::NAN,
-                Noise::Known(variances) => variances.get(row),
-                Noise::Replicated { counts, .. } => counts[row],
-                _ => 0.0,
-            }
+        self.layout.normal().map(move |slot| self.error(slot, row))
+    }
+
+    fn error(&self, slot: usize, row: usize) -> f64 {
+        let reading = &self.covariates.columns[self.layout.slots[slot].column];
+        match &reading.noise {
+            _ if reading.values[row].is_nan() => f64::NAN,
+            Noise::Known(variances) => variances.get(row),
+            Noise::Replicated { counts, .. } => counts[row],
+            _ => 0.0,
+        }
+    }
+
+    /// The slot of each product, the slot that it multiplies, and this row's multiplier.
+    fn products(&self, row: usize) -> impl Iterator<Item = (usize, usize, f64)> {
+        self.layout.products.iter().filter_map(move |&(slot, of)| {
+            let product = self.covariates.columns[self.layout.slots[slot].column].product?;
+            Some((slot, of, product.times[row]))
         })
     }
 
@@ -111,6 +124,9 @@ impl<'a> Arranger<'a> {
         let key = |&row: &usize| {
             let varying = self.cross.iter().filter(|pair| matches!(pair.2, ByRow::Each(_)));
             let numbers = self.errors(row).chain(varying.map(|pair| pair.2.get(row)));
+            let is_latent =
+                |of: usize| self.layout.normal().contains(&of) && self.error(of, row) != 0.0;
+            let numbers = numbers.chain(self.products(row).filter(|p| is_latent(p.1)).map(|p| p.2));
             (Vec::from_iter(numbers.map(f64::to_bits)), row)
         };
         let mut keyed = Vec::from_iter(rows.iter().map(key));
@@ -154,11 +170,19 @@ impl<'a> Arranger<'a> {
         if let Some(i) = (0..stated.len()).find(|&i| factor.pivot(i) < 1e-9 * covariance(i, i)) {
             return Err(singular(i));
         }
+        let (mut latent, mut products) = ([&stated[..], &repeated, &blank].concat(), Vec::new());
+        for (slot, of, times) in self.products(row) {
+            if let Some(position) = latent.iter().position(|&other| other == of) {
+                latent.push(slot);
+                products.push((position, times * slots[of].scale / slots[slot].scale));
+            }
+        }
         Ok(Pattern {
             precision: factor.inverse(),
             stated: stated.len(),
             ln_determinant: factor.ln_determinant(),
-            latent: [stated, repeated, blank].concat(),
+            latent,
+            products,
             replicated,
             cases,
         })
@@ -187,7 +211,7 @@ impl<'a> Arranger<'a> {
             let reading = &self.covariates.columns[slot.column];
             let value = reading.values[index];
             values[at] = if value.is_nan() { 0.0 } else { slot.standardise(value) };
-            let mut count = f64::from(at >= layout.first_normal && !value.is_nan());
+            let mut count = f64::from(layout.normal().contains(&at) && !value.is_nan());
             if let Noise::Replicated { counts, squares } = &reading.noise {
                 count = counts[index];
                 constant -= 0.5 * count.max(1.0).ln();
@@ -210,6 +234,10 @@ impl<'a> Arranger<'a> {
                     let value = discrete.values[usize::from(own == level)];
                     values[slot] = layout.slots[slot].standardise(value);
                 }
+            }
+            for (slot, of, times) in self.products(index) {
+                let value = layout.slots[of].centre + layout.slots[of].scale * values[of];
+                values[slot] = layout.slots[slot].standardise(times * value);
             }
             batch.values.extend(&values);
             batch.ln_reading.push(f64::ln(chance));

@@ -3,7 +3,7 @@
 use super::layout::{Layout, Slot};
 use super::search::Found;
 use crate::algebra::{Cholesky, mirror, weighted_gram};
-use crate::covariates::Noise;
+use crate::reading::Noise;
 use crate::{Covariates, Error, Model, Result};
 
 /// A coefficient whose variance has grown by this factor since the start is held by no row.
@@ -55,7 +55,7 @@ fn check_independent(covariates: &Covariates, weights: &[f64], layout: &Layout) 
     let reading = |slot: &Slot| &covariates.columns[slot.column];
     let slots = layout.terms.iter().filter(|slot| **slot != 0).map(|&slot| layout.slots[slot]);
     let exact = Vec::from_iter(slots.filter(|slot| matches!(reading(slot).noise, Noise::None)));
-    if layout.terms.last() != Some(&0) {
+    if !layout.centred {
         return Ok(());
     }
     // The complete rows suggest combinations, and pairs are tried because there may be no such rows.

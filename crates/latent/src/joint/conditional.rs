@@ -64,7 +64,7 @@ impl<'a> Distribution<'a> {
 
     /// A pattern's covariance, and what that adds to the log-density of its cases.
     fn covariance(&self, pattern: &Pattern) -> Option<(Vec<f64>, f64)> {
-        let Pattern { latent, stated, precision, replicated, .. } = pattern;
+        let Pattern { latent, stated, precision, replicated, products, .. } = pattern;
         let (first, normal) = (self.layout.first_normal, self.layout.linear.len());
         let of_mean = |&(at, count): &(usize, f64)| self.replicate_variances[at] / count;
         let of_readings = |i: usize, k: usize| match i.checked_sub(*stated) {
@@ -75,10 +75,17 @@ impl<'a> Distribution<'a> {
         let entry = |i: usize, k: usize| {
             self.pulls[latent[k] * normal + latent[i] - first] + of_readings(i, k)
         };
-        let factor = Cholesky::new(latent.len(), entry).ok()?;
+        let own = latent.len() - products.len();
+        let factor = Cholesky::new(own, entry).ok()?;
+        let mut covariance = factor.inverse();
+        if !products.is_empty() {
+            let sources = (0..own).map(|position| (position, 1.0)).chain(products.iter().copied());
+            let pairs = sources.clone().flat_map(|a| sources.clone().map(move |b| (a, b)));
+            covariance = pairs.map(|(a, b)| a.1 * b.1 * covariance[a.0 * own + b.0]).collect();
+        }
         let of_errors =
             pattern.ln_determinant + replicated.iter().map(|r| of_mean(r).ln()).sum::<f64>();
-        Some((factor.inverse(), -0.5 * (self.ln_determinant + factor.ln_determinant() + of_errors)))
+        Some((covariance, -0.5 * (self.ln_determinant + factor.ln_determinant() + of_errors)))
     }
 
     /// `None` if the parameters are too extreme to compute with.
@@ -95,18 +102,21 @@ impl<'a> Distribution<'a> {
         let mut pull = Vec::new();
         for pattern in &batch.patterns {
             let (covariance, constant) = self.covariance(pattern)?;
+            let (own, products) =
+                pattern.latent.split_at(pattern.latent.len() - pattern.products.len());
             for case in pattern.cases.clone() {
                 let (residuals, rest) = mapped[case * height..][..height].split_at(normal);
                 let (pulls, log_odds) = rest.split_at(normal);
                 pull.clear();
-                pull.extend(pattern.latent.iter().map(|slot| pulls[slot - layout.first_normal]));
+                pull.extend(own.iter().map(|slot| pulls[slot - layout.first_normal]));
                 let (means, mut explained) = (&mut out.means[case * width..][..width], 0.0);
-                let rows = covariance.chunks_exact(pull.len().max(1));
-                for ((row, &slot), own) in rows.zip(&pattern.latent).zip(&pull) {
-                    let shift = dot(row, &pull);
+                let mut rows = covariance.chunks_exact(pattern.latent.len().max(1));
+                for ((&slot, own), row) in own.iter().zip(&pull).zip(&mut rows) {
+                    let shift = dot(&pull, row);
                     means[slot] -= shift;
                     explained += shift * own;
                 }
+                products.iter().zip(rows).for_each(|(&slot, row)| means[slot] -= dot(&pull, row));
                 let levels = &batch.levels[case * layout.discrete.len()..];
                 out.ln_density[case] += constant - 0.5 * (dot(residuals, residuals) - explained)
                     + self.ln_chance(levels, log_odds, &mut out.chances);

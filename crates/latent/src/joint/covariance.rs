@@ -4,7 +4,6 @@
 //! Lanczos iteration, from differences of the exact gradient, so the information of the covariate
 //! model's many parameters is never formed.
 
-use faer::Mat;
 use rayon::prelude::*;
 
 use super::likelihood::{Likelihood, Point};
@@ -29,8 +28,8 @@ struct Direction {
 }
 
 impl Likelihood<'_> {
-    /// The covariance of the standardised coefficients: the inverse information, or the sandwich.
-    pub fn covariance(&self, found: &Found, robust: bool) -> Result<Mat<f64>> {
+    /// The coefficients' columns of the inverse information.
+    pub fn inverse_information(&self, found: &Found) -> Result<Vec<Vec<f64>>> {
         let (terms, size) = (self.layout.terms.len(), self.layout.parameters);
         let unit = |(at, variance): (usize, f64)| {
             Vec::from_iter((0..size).map(|i| f64::from(i == at) * variance.sqrt().recip()))
@@ -50,10 +49,7 @@ impl Likelihood<'_> {
             })?;
             let before = std::mem::replace(&mut solutions, solve_within(&basis, terms)?);
             if (0..terms).all(|j| solutions[j][j] <= (1.0 + TOLERANCE) * before[j][j]) {
-                return match robust {
-                    true => self.sandwich(found, &solutions),
-                    false => Ok(Mat::from_fn(terms, terms, |i, k| solutions[i.max(k)][i.min(k)])),
-                };
+                return Ok(solutions);
             }
             block = basis[known..].iter().map(|direction| direction.exact.clone()).collect();
         }
@@ -67,19 +63,24 @@ impl Likelihood<'_> {
     }
 
     /// A row's influence on a coefficient is the slope of its log-likelihood along that
-    /// coefficient's column of the inverse information.
-    fn sandwich(&self, found: &Found, solutions: &[Vec<f64>]) -> Result<Mat<f64>> {
+    /// coefficient's column of the inverse information. There are `count` rows, with weight or without.
+    pub fn influences(
+        &self,
+        found: &Found,
+        solutions: &[Vec<f64>],
+        count: usize,
+    ) -> Result<Vec<Vec<f64>>> {
         let influence = |(at, solution): (usize, &Vec<f64>)| {
             let length = STEP / solution[at].sqrt();
             let moved = self.moved(found, solution, length)?.sums.rows;
             let rows = self.batches.iter().flat_map(|batch| &batch.rows);
-            let changes = moved.iter().zip(&found.point.sums.rows).zip(rows);
-            Ok(changes.map(|((there, here), row)| row.weight * (there - here) / length).collect())
+            let mut influence = vec![0.0; count];
+            for ((there, here), row) in moved.iter().zip(&found.point.sums.rows).zip(rows) {
+                influence[row.index] = row.weight * (there - here) / length;
+            }
+            Ok(influence)
         };
-        let influences: Vec<Vec<f64>> =
-            solutions.par_iter().enumerate().map(influence).collect::<Result<_>>()?;
-        let terms = solutions.len();
-        Ok(Mat::from_fn(terms, terms, |i, k| dot(&influences[i], &influences[k])))
+        solutions.par_iter().enumerate().map(influence).collect()
     }
 }
 

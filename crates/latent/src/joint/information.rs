@@ -1,5 +1,6 @@
 //! A block-diagonal guess at the information, which scales the search's steps.
 
+use super::hazard::Hazard;
 use super::layout::Layout;
 use super::likelihood::{Likelihood, PRIOR_ROWS, Point};
 use crate::algebra::Cholesky;
@@ -22,6 +23,7 @@ pub(crate) struct Information<'a> {
     components: Vec<Cholesky>,
     /// What each parameter is multiplied by after its block's solve.
     scales: Vec<f64>,
+    hazard: Option<Hazard>,
 }
 
 impl<'a> Information<'a> {
@@ -36,6 +38,7 @@ impl<'a> Information<'a> {
                 + of_a * curvature(0, b)
                 + of_b * (curvature(a, 0) + of_a * curvature(0, 0))
                 + if i == k && a != 0 { likelihood.ridge } else { 0.0 }
+                - point.hazard.as_ref().map_or(0.0, |hazard| hazard.absorbed[(i, k)])
         };
         let diagonal =
             Vec::from_iter((0..layout.terms.len()).map(|i| entry(i, i).max(curvature(0, 0))));
@@ -63,7 +66,10 @@ impl<'a> Information<'a> {
         for (&(_, at), &(_, freedom)) in layout.replicated.iter().zip(&sums.replicates) {
             scales[at] = 2.0 / freedom.max(1.0);
         }
+        let diagonals = point.hazard.iter().flat_map(|hazard| &hazard.diagonal);
+        layout.hazard.clone().zip(diagonals).for_each(|(at, own)| scales[at] = own.recip());
         Some(Self {
+            hazard: point.hazard.clone(),
             layout,
             coefficients,
             diagonal,
@@ -81,7 +87,15 @@ impl<'a> Information<'a> {
     /// The inverse times `vector`.
     pub fn solve(&self, vector: &[f64]) -> Vec<f64> {
         let mut out = Vec::from_iter(vector.iter().zip(&self.scales).map(|(v, scale)| v * scale));
-        self.coefficients.solve(&mut out[..self.layout.terms.len()]);
+        let (terms, steps) = (0..self.layout.terms.len(), self.layout.hazard.clone());
+        if let Some(hazard) = &self.hazard {
+            hazard.eliminate(&vector[steps.clone()], &mut out[terms.clone()]);
+        }
+        self.coefficients.solve(&mut out[terms.clone()]);
+        if let Some(hazard) = &self.hazard {
+            let (before, after) = out.split_at_mut(steps.start);
+            hazard.follow(&before[terms], after);
+        }
         for (equation, factor) in
             self.layout.logistic.iter().chain(self.layout.gates()).zip(&self.logistic)
         {

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use crate::covariates::{Noise, Reading};
+use crate::algebra::dot;
+use crate::hazard::Steps;
 use crate::model::Outcome;
+use crate::reading::{Noise, Reading};
 use crate::{Covariates, Error, Model, Result};
 
 /// The parameters grow as the square of this, and the work on each row at least as fast.
@@ -69,9 +71,9 @@ pub(crate) struct Component {
     pub linear: Equation,
 }
 
-/// The slots are the constant, the complete exact columns, the discrete ones and the normal ones.
-/// The parameters are the coefficients, the dispersion's logarithm, the equations, the
-/// logarithms of the replicates' variances, and the mixture's equations.
+/// The slots are the constant, the complete exact columns, the discrete ones, the normal ones and
+/// the products. The parameters are the coefficients, the dispersion's logarithm, the equations,
+/// the logarithms of the replicates' variances and of the hazard's steps, and the mixture's equations.
 #[derive(Debug, Clone)]
 pub(crate) struct Layout {
     pub slots: Vec<Slot>,
@@ -79,14 +81,19 @@ pub(crate) struct Layout {
     pub constant: Vec<Slot>,
     pub discrete: Vec<Discrete>,
     pub first_normal: usize,
+    /// The slot of each product, with the slot that it multiplies.
+    pub products: Vec<(usize, usize)>,
     /// The slot of each coefficient.
     pub terms: Vec<usize>,
+    /// Whether an intercept or a baseline hazard absorbs any shift of the predictors.
+    pub centred: bool,
     pub dispersion: Option<usize>,
     /// For each discrete covariate in turn, its levels other than the reference.
     pub logistic: Vec<Equation>,
     pub linear: Vec<Equation>,
     /// The slot and the parameter of each replicated column.
     pub replicated: Vec<(usize, usize)>,
+    pub hazard: Range<usize>,
     pub mixture: Vec<Component>,
     pub parameters: usize,
 }
@@ -110,8 +117,10 @@ impl Layout {
         }
         let weights = &outcome.weights;
         let all = model.columns().map(|j| Slot::new(j, &covariates.columns[j], weights));
-        let (varying, constant): (Vec<_>, Vec<_>) =
+        let (varying, mut constant): (Vec<_>, Vec<_>) =
             all.partition(|slot| slot.scale.is_normal() && !set_aside.contains(&slot.column));
+        let (multiples, varying): (Vec<_>, Vec<_>) =
+            varying.into_iter().partition(|slot| covariates.columns[slot.column].product.is_some());
         let (exact, imperfect): (Vec<_>, Vec<_>) =
             varying.into_iter().partition(|slot| covariates.columns[slot.column].is_perfect());
         let mut summable = imperfect.clone();
@@ -119,7 +128,7 @@ impl Layout {
             !model.unchosen.contains(&slot.column)
                 || !matches!(covariates.columns[slot.column].noise, Noise::None)
         });
-        let summed = choose_summed(covariates, &summable, weights, least_blank)?;
+        let summed = choose_summed(covariates, &summable, &outcome.frequencies, least_blank)?;
 
         let mut slots = vec![Slot { column: usize::MAX, centre: 0.0, scale: 1.0, share: 1.0 }];
         slots.extend(exact);
@@ -145,9 +154,19 @@ impl Layout {
         // Each is then mostly regressed on columns that are seen when it is.
         normal.sort_by(|a, b| b.share.total_cmp(&a.share));
         slots.extend(normal);
+        let (normal, mut products) = (first_normal..slots.len(), Vec::new());
+        for slot in multiples.into_iter().filter(|slot| model.predictors.contains(&slot.column)) {
+            let of = covariates.columns[slot.column].product.map(|product| product.of);
+            if let Some(of) = slots.iter().position(|other| Some(other.column) == of) {
+                products.push((slots.len(), of));
+                slots.push(slot);
+            } else {
+                constant.push(slot);
+            }
+        }
 
         let slot_of = |&column: &usize| slots.iter().position(|slot| slot.column == column);
-        let intercept = model.intercept.then_some(0);
+        let intercept = (model.intercept && outcome.steps.is_none()).then_some(0);
         let terms = Vec::from_iter(model.predictors.iter().filter_map(slot_of).chain(intercept));
         let mut parameters = terms.len();
         let mut take = |count: usize| {
@@ -161,22 +180,25 @@ impl Layout {
         };
         let levels = discrete.iter().flat_map(|d| d.slots.clone().map(|_| d.slots.start));
         let logistic = levels.map(|slot| equation(slot, 0)).collect();
-        let linear = (first_normal..slots.len()).map(|slot| equation(slot, 1)).collect();
+        let linear = normal.clone().map(|slot| equation(slot, 1)).collect();
         let is_replicated = |&slot: &usize| {
             matches!(covariates.columns[slots[slot].column].noise, Noise::Replicated { .. })
         };
-        let replicated = (first_normal..slots.len()).filter(is_replicated);
-        let replicated = replicated.map(|slot| (slot, take(1))).collect();
+        let replicated = normal.filter(is_replicated).map(|slot| (slot, take(1))).collect();
+        let first_step = take(outcome.steps.as_ref().map_or(0, Steps::count));
         Ok(Self {
             slots,
             constant,
             discrete,
             first_normal,
+            products,
             terms,
+            centred: model.intercept || outcome.steps.is_some(),
             dispersion,
             logistic,
             linear,
             replicated,
+            hazard: first_step..parameters,
             mixture: Vec::new(),
             parameters,
         })
@@ -184,6 +206,10 @@ impl Layout {
 
     pub fn width(&self) -> usize {
         self.slots.len()
+    }
+
+    pub fn normal(&self) -> Range<usize> {
+        self.first_normal..self.first_normal + self.linear.len()
     }
 
     /// The same, with one more component for a normal slot.
@@ -226,7 +252,7 @@ impl Layout {
     /// What a coefficient adds to the constant's slot. Without an intercept, it undoes the centring.
     pub fn constant_part(&self, slot: usize) -> f64 {
         let Slot { centre, scale, .. } = self.slots[slot];
-        if self.terms.last() == Some(&0) { 0.0 } else { centre / scale }
+        if self.centred { 0.0 } else { centre / scale }
     }
 
     /// The coefficients, spread over all slots.
@@ -252,7 +278,7 @@ impl Discrete {
 fn choose_summed(
     covariates: &Covariates,
     imperfect: &[Slot],
-    weights: &[f64],
+    frequencies: &[f64],
     least_blank: f64,
 ) -> Result<Vec<Candidate>> {
     let mut candidates: Vec<Candidate> = Vec::new();
@@ -280,8 +306,8 @@ fn choose_summed(
     }
 
     let forced = f64::from(1 << misclassified);
-    let mut states = Vec::from_iter(weights.iter().map(|&weight| f64::from(weight > 0.0)));
-    let budget = USUAL_STATES * states.iter().sum::<f64>();
+    let mut states = Vec::from_iter(frequencies.iter().map(|&count| f64::from(count > 0.0)));
+    let budget = USUAL_STATES * frequencies.iter().sum::<f64>();
     candidates.retain(|candidate| {
         if known(candidate) < 0.0 {
             return true;
@@ -290,7 +316,7 @@ fn choose_summed(
         let levels = (candidate.0.len() + 1) as f64;
         reading(candidate).blanks.iter().for_each(|&row| more[row as usize] *= levels);
         let fits = 1.0 - known(candidate) > least_blank
-            && more.iter().sum::<f64>() <= budget
+            && dot(&more, frequencies) <= budget
             && more.iter().all(|&count| forced * count <= MOST_STATES);
         if fits {
             states = more;

@@ -5,10 +5,12 @@ use rayon::prelude::*;
 
 use super::batch::Batch;
 use super::conditional::Distribution;
+use super::hazard::Hazard;
 use super::layout::Layout;
 use super::pass::Pass;
 use crate::algebra::{add_matrix, add_scaled, dot, mirror};
 use crate::dispersion::Density;
+use crate::hazard::Steps;
 use crate::quadrature::{Quadrature, RULES};
 
 /// The weight, in rows, of a prior that the standardised covariates are unrelated. It is too light
@@ -24,6 +26,7 @@ pub(crate) struct Likelihood<'a> {
     pub layout: &'a Layout,
     pub batches: &'a [Batch],
     pub density: Density<'a>,
+    pub steps: Option<&'a Steps<'a>>,
     /// The precision of a normal prior on each standardised coefficient; zero for none.
     pub ridge: f64,
     /// The dispersion is estimated as if the residuals of this many rows had not been fitted at all,
@@ -67,6 +70,10 @@ pub(crate) struct Sums {
     pub curvatures: Vec<Mat<f64>>,
     /// If there is a mixture, each component's part of the products.
     pub components: Vec<Mat<f64>>,
+    /// In Cox's model, each row's number of expected events, in the order of the batches.
+    pub expected: Vec<f64>,
+    /// With curvatures, also each row's curvature, and then that times each predictor.
+    pub curved: Vec<f64>,
 }
 
 /// The function at some parameters.
@@ -76,6 +83,7 @@ pub(crate) struct Point {
     pub value: f64,
     pub gradient: Vec<f64>,
     pub sums: Sums,
+    pub hazard: Option<Hazard>,
 }
 
 impl Sums {
@@ -83,6 +91,8 @@ impl Sums {
         self.weight += other.weight;
         self.answers += other.answers;
         self.rows.extend(other.rows);
+        self.expected.extend(other.expected);
+        self.curved.extend(other.curved);
         self.ln_likelihood += other.ln_likelihood;
         self.excess += other.excess;
         add_matrix(&mut self.products, &other.products);
@@ -115,7 +125,11 @@ impl Likelihood<'_> {
     /// `None` where the parameters are too extreme to compute with.
     pub fn at(&self, parameters: Vec<f64>, with_curvature: bool) -> Option<Point> {
         let (layout, dispersion) = (self.layout, self.dispersion(&parameters));
+        let steps = self.steps.filter(|_| self.counted != Counted::None);
+        let heights = || parameters[layout.hazard.clone()].iter().map(|ln| ln.exp()).collect();
+        let baseline = steps.map(|steps| steps.baseline(heights()));
         let pass = Pass {
+            baseline: baseline.as_ref(),
             layout,
             distributions: (0..layout.components())
                 .map(|k| Distribution::new(layout, &parameters, k))
@@ -181,7 +195,13 @@ impl Likelihood<'_> {
             gradient[range.end] =
                 0.5 * (products[(0, 0)] + PRIOR_ROWS - precision * dot(&contrast, &moments));
         }
+        let hazard = steps
+            .zip(baseline)
+            .map(|(steps, baseline)| Hazard::new(self, steps, baseline, &mut sums));
+        if let Some(hazard) = &hazard {
+            gradient[layout.hazard.clone()].copy_from_slice(&hazard.gradient);
+        }
         let finite = value.is_finite() && gradient.iter().all(|slope| slope.is_finite());
-        finite.then_some(Point { parameters, value, gradient, sums })
+        finite.then_some(Point { parameters, value, gradient, sums, hazard })
     }
 }

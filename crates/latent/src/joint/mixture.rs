@@ -4,7 +4,8 @@ use super::layout::{Equation, Layout};
 use super::likelihood::Likelihood;
 use super::search::Found;
 use crate::Covariates;
-use crate::covariates::Noise;
+use crate::model::Outcome;
+use crate::reading::Noise;
 
 /// Each component has two coefficients for each column, and repeats all the work on a row.
 const COLUMN_LIMIT: usize = 16;
@@ -30,10 +31,10 @@ pub(super) fn candidates(
     likelihood: &Likelihood,
     normal: &Found,
     covariates: &Covariates,
-    weights: &[f64],
+    outcome: &Outcome,
 ) -> Vec<Candidate> {
     let mut candidates: Vec<Candidate> = Vec::new();
-    let Some((equation, shape)) = least_normal(likelihood.layout, covariates, weights) else {
+    let Some((equation, shape)) = least_normal(likelihood.layout, covariates, outcome) else {
         return candidates;
     };
     let (mut value, mut parameters) = (normal.point.value, normal.point.parameters.clone());
@@ -84,10 +85,12 @@ struct Shape {
 }
 
 impl Shape {
-    fn of(values: &[f64]) -> Self {
-        let rows = values.len() as f64;
-        let mean = values.iter().sum::<f64>() / rows;
-        let moment = |power| values.iter().map(|x| (x - mean).powi(power)).sum::<f64>() / rows;
+    /// Each value comes with its frequency.
+    fn of(values: &[(f64, f64)]) -> Self {
+        let rows: f64 = values.iter().map(|own| own.1).sum();
+        let mean = values.iter().map(|(x, f)| f * x).sum::<f64>() / rows;
+        let moment =
+            |power| values.iter().map(|(x, f)| f * (x - mean).powi(power)).sum::<f64>() / rows;
         let (skewness, excess) =
             (moment(3) / moment(2).powf(1.5), moment(4) / moment(2).powi(2) - 3.0);
         Self {
@@ -102,24 +105,28 @@ impl Shape {
 fn least_normal<'a>(
     layout: &'a Layout,
     covariates: &Covariates,
-    weights: &[f64],
+    outcome: &Outcome,
 ) -> Option<(&'a Equation, Shape)> {
+    let Outcome { weights, frequencies, .. } = outcome;
     let shape = |equation: &'a Equation| {
         let slot = layout.slots[equation.slot];
         let reading = &covariates.columns[slot.column];
         if matches!(reading.noise, Noise::None) {
-            let mut seen = Vec::from_iter(reading.seen(weights).map(|row| reading.values[row.0]));
-            seen.sort_by(f64::total_cmp);
-            let tied = seen.chunk_by(|a, b| a == b).map(<[f64]>::len).max()?;
-            if slot.share > 0.5 || tied as f64 > MOST_TIED * seen.len() as f64 {
+            let mut seen =
+                Vec::from_iter(reading.seen(frequencies).map(|(row, f)| (reading.values[row], f)));
+            seen.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let count = |rows: &[(f64, f64)]| rows.iter().map(|row| row.1).sum::<f64>();
+            let tied = seen.chunk_by(|a, b| a.0 == b.0).map(count).reduce(f64::max)?;
+            if slot.share > 0.5 || tied > MOST_TIED * count(&seen) {
                 return None;
             }
         }
         // Errors of different sizes would otherwise pass for heavy tails.
         let errors = reading.error_variances(weights);
         let own = (slot.scale.powi(2) - reading.mean_of(weights, |row| errors.get(row))).max(0.0);
-        let score = |(row, _)| (reading.values[row] - slot.centre) / (own + errors.get(row)).sqrt();
-        Some((equation, Shape::of(&Vec::from_iter(reading.seen(weights).map(score)))))
+        let score =
+            |(row, f)| ((reading.values[row] - slot.centre) / (own + errors.get(row)).sqrt(), f);
+        Some((equation, Shape::of(&Vec::from_iter(reading.seen(frequencies).map(score)))))
             .filter(|found| found.1.statistic > NOT_NORMAL)
     };
     if layout.width() > COLUMN_LIMIT + 1 {

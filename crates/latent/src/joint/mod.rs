@@ -4,6 +4,7 @@ pub(crate) mod batch;
 mod checks;
 pub(crate) mod conditional;
 mod covariance;
+mod hazard;
 mod information;
 pub(crate) mod layout;
 pub(crate) mod likelihood;
@@ -39,11 +40,11 @@ const LEAST_DISPERSION: f64 = 1e-9;
 /// left out. See the crate's front page for an example.
 pub fn fit(covariates: &Covariates, rows: Rows, model: &Model) -> Result<Fit> {
     model.check(covariates)?;
-    let outcome = Outcome::new(rows, covariates.rows, model.loss)?;
+    let outcome = Outcome::of(covariates, rows, model)?;
     // Other columns can tell nothing about predictors that are known.
     let known = model.predictors.iter().all(|&column| covariates.columns[column].is_perfect());
     let model = if known { model.with_auxiliary(&[]) } else { *model };
-    let unchosen = unchosen::informative(covariates, &outcome.weights, &model);
+    let unchosen = unchosen::informative(covariates, &outcome, &model);
     let with = |unchosen| fit_all(covariates, &outcome, &model.with_unchosen(unchosen));
     let result = match with(&unchosen) {
         Err(Error::NotIdentified | Error::NoConvergence) if !unchosen.is_empty() => with(&[]),
@@ -57,14 +58,15 @@ fn fit_all(covariates: &Covariates, outcome: &Outcome, model: &Model) -> Result<
     let layout = Layout::new(covariates, outcome, model, 0.0, &[])?;
     check_identified(covariates, &outcome.weights, model, &layout)?;
 
-    let counted = outcome.counted();
-    let batches = &Arranger::new(covariates, outcome, &layout, model.loss).batches(&counted)?;
+    let batches =
+        &Arranger::new(covariates, outcome, &layout, model.loss).batches(&outcome.counted())?;
     let density = Density::new(model.loss, outcome);
-    let unfitted_rows = LEAST_DISPERSION * counted.len() as f64;
+    let unfitted_rows = LEAST_DISPERSION * outcome.subjects();
     let mut likelihood = Likelihood {
         layout: &layout,
         batches,
         density,
+        steps: outcome.steps.as_ref(),
         ridge: 0.0,
         unfitted_rows,
         counted: Counted::All,
@@ -90,32 +92,20 @@ fn fit_all(covariates: &Covariates, outcome: &Outcome, model: &Model) -> Result<
         return Err(Error::NotIdentified);
     }
 
-    let unequal = counted.iter().any(|&row| outcome.weights[row] != outcome.weights[counted[0]]);
-    let robust = model.robust || unequal;
+    let robust = model.robust || outcome.has_unequal_weights();
+    let are_products = covariates.are_products(model.predictors);
+    let report = |likelihood: &Likelihood, found: &Found| {
+        Fit::new(likelihood, found, outcome, robust, &are_products)
+    };
     // The richest mixture that has a clear maximum is taken.
     let mixed = |mixture::Candidate { layout, parameters, rule }| {
         let mut likelihood = Likelihood { layout: &layout, rule, ..likelihood };
         let start = likelihood.found_at(parameters).ok()?;
         let found = likelihood.maximise(start, TOLERANCE, STEP_LIMIT);
         check_maximum(&found, &layout, &limits).ok()?;
-        report(&likelihood, &found, outcome, robust).ok()
+        report(&likelihood, &found).ok()
     };
-    let candidates = mixture::candidates(&likelihood, &found, covariates, &outcome.weights);
+    let candidates = mixture::candidates(&likelihood, &found, covariates, outcome);
     let richest = candidates.into_iter().rev().find_map(mixed);
-    richest.map_or_else(|| report(&likelihood, &found, outcome, robust), Ok)
-}
-
-fn report(likelihood: &Likelihood, found: &Found, outcome: &Outcome, robust: bool) -> Result<Fit> {
-    let mut covariance = likelihood.covariance(found, robust)?;
-    if likelihood.layout.dispersion.is_some() {
-        // As in least squares, the fitted dispersion has lost a degree of freedom to each term.
-        let answers = outcome.answer_weights.iter().filter(|weight| **weight > 0.0).count();
-        let freedom =
-            answers.checked_sub(likelihood.layout.terms.len()).filter(|freedom| *freedom > 0);
-        covariance *= answers as f64 / freedom.ok_or(Error::NotIdentified)? as f64;
-    }
-    let unanswered = Likelihood { counted: Counted::None, ..*likelihood };
-    let unanswered = unanswered.at(found.point.parameters.clone(), false);
-    let of_covariates = unanswered.ok_or(Error::NoConvergence)?.sums.ln_likelihood;
-    Ok(Fit::new(likelihood, &found.point, &covariance, robust, of_covariates))
+    richest.map_or_else(|| report(&likelihood, &found), Ok)
 }

@@ -10,6 +10,7 @@ use crate::algebra::{
     add_matrix, add_scaled, as_columns, dot, product, push_product, weighted_gram,
 };
 use crate::dispersion::Normaliser;
+use crate::hazard::Baseline;
 use crate::quadrature::{Integrals, Quadrature};
 
 /// What a pass holds fixed.
@@ -20,6 +21,7 @@ pub(super) struct Pass<'a> {
     /// The coefficients of the log-odds of each component but the first.
     pub gates: Vec<&'a [f64]>,
     pub beta: Vec<f64>,
+    pub baseline: Option<&'a Baseline>,
     pub quadrature: Quadrature<'a>,
     pub normaliser: Normaliser,
     pub with_curvature: bool,
@@ -43,6 +45,9 @@ impl Pass<'_> {
         let mut parts = parts.collect::<Option<Vec<_>>>()?;
         let chances = self.add_gates(batch, &mut parts);
         let mut sums = self.weigh_cases(batch, &mut parts);
+        if self.baseline.is_some() {
+            self.add_risks(batch, &parts, &mut sums);
+        }
         for part in &mut parts {
             self.add_scores(batch, part, &mut sums);
             let products = self.posterior_products(batch, part, &mut sums);
@@ -66,8 +71,38 @@ impl Pass<'_> {
         let mut eta =
             product(as_columns(&given.means, width).transpose(), as_columns(&self.beta, width));
         add_scaled(&mut eta, 1.0, &batch.offset);
+        if let Some(baseline) = self.baseline {
+            for row in batch.rows.iter().filter(|row| row.answered) {
+                eta[row.cases.clone()]
+                    .iter_mut()
+                    .for_each(|eta| *eta += baseline.offsets[row.index]);
+            }
+        }
         let integrals = self.quadrature.integrate(&batch.response, &eta, &variances);
         Some(Part { weights: std::mem::take(&mut given.ln_density), given, shifts, integrals })
+    }
+
+    /// What each row brings to the risk sets.
+    fn add_risks(&self, batch: &Batch, parts: &[Part], sums: &mut Sums) {
+        let (terms, width) = (&self.layout.terms, self.layout.width());
+        let stride = if self.with_curvature { terms.len() + 1 } else { 0 };
+        sums.expected.resize(batch.rows.len(), 0.0);
+        sums.curved.resize(batch.rows.len() * stride, 0.0);
+        for Part { given, integrals, weights, .. } in parts {
+            for (position, row) in batch.rows.iter().enumerate().filter(|row| row.1.answered) {
+                for case in row.cases.clone() {
+                    let share = weights[case] / row.weight;
+                    sums.expected[position] +=
+                        share * (batch.response[case] - integrals.first[case]);
+                    let (weight, means) =
+                        (share * integrals.curvature(case), &given.means[case * width..]);
+                    let curved = &mut sums.curved[position * stride..][..stride];
+                    for (sum, &slot) in curved.iter_mut().zip([&0].into_iter().chain(terms)) {
+                        *sum += weight * means[slot];
+                    }
+                }
+            }
+        }
     }
 
     /// Adds each component's log-probability to its densities. Returns the probabilities, by case.
@@ -172,6 +207,8 @@ impl Pass<'_> {
             components: Vec::new(),
             replicates: vec![(0.0, 0.0); variances.len()],
             curvatures: Vec::new(),
+            expected: Vec::new(),
+            curved: Vec::new(),
         };
         let mut of_parts = vec![0.0; parts.len()];
         for (position, row) in batch.rows.iter().enumerate() {
@@ -198,6 +235,7 @@ impl Pass<'_> {
             }
             if answered {
                 own += row.least / self.quadrature.dispersion - self.normaliser.ln_mass;
+                own += self.baseline.map_or(0.0, |baseline| baseline.rest[row.index]);
                 sums.answers += row.weight;
             }
             let within = batch.within[position * variances.len()..].iter().zip(variances);

@@ -4,8 +4,11 @@ use faer::Mat;
 use optim::Coefficients;
 
 use super::layout::{self, Equation, Layout, Slot};
-use super::likelihood::{Likelihood, Point, Sums};
-use crate::Predictor;
+use super::likelihood::{Counted, Likelihood, Sums};
+use super::search::Found;
+use crate::algebra::{add_scaled, dot};
+use crate::model::Outcome;
+use crate::{Error, Predictor, Result};
 
 /// The estimates of [`fit`](crate::fit).
 #[derive(Debug, Clone, PartialEq)]
@@ -17,11 +20,18 @@ pub struct Fit {
     pub covariance: Vec<Vec<f64>>,
     /// Whether that is the sandwich, and not the inverse of the observed information.
     pub robust: bool,
+    /// If it is the sandwich, each row's influence on each coefficient: its part of that estimate's
+    /// error, through the covariate model and any baseline hazard too. Summed within clusters, they
+    /// give design-based standard errors.
+    pub influences: Vec<Vec<f64>>,
+    /// In Cox's model, the logarithm of each row's expected exp(η) given all that was seen of it,
+    /// the offset included. Breslow's estimate with these as η is the fitted baseline hazard.
+    pub log_risks: Vec<f64>,
     /// The dispersion, if the loss has one.
     pub dispersion: Option<f64>,
     /// The log-likelihood of the response and of the imperfect columns, given the complete exact
     /// ones, with weights of mean one. It omits terms in the response alone, such as those of the
-    /// saturated Poisson model.
+    /// saturated Poisson model. In Cox's model the response's part is on the scale of the partial one.
     pub log_likelihood: f64,
     /// The part of that which is the response's, given every row's readings. Unlike the whole, it
     /// can be compared between models that use different columns.
@@ -95,25 +105,61 @@ impl Moments {
 impl Fit {
     pub(super) fn new(
         likelihood: &Likelihood,
-        point: &Point,
-        covariance: &Mat<f64>,
+        found: &Found,
+        outcome: &Outcome,
         robust: bool,
-        of_covariates: f64,
-    ) -> Self {
+        are_products: &[bool],
+    ) -> Result<Self> {
+        let (point, rows) = (&found.point, outcome.weights.len());
         let (layout, terms) = (likelihood.layout, &likelihood.layout.terms);
         let unscale = Mat::from_fn(terms.len(), terms.len(), |i, k| {
             let Slot { centre, scale, .. } = layout.slots[terms[k]];
             if i == k { 1.0 / scale } else { f64::from(terms[i] == 0) * -centre / scale }
         });
         let coefficients = &unscale * faer::ColRef::from_slice(&point.parameters[..terms.len()]);
-        let covariance = &unscale * covariance * unscale.transpose();
-        let predictors = terms.iter().filter(|slot| **slot != 0);
-        let predictors = Vec::from_iter(predictors.map(|&slot| layout.slots[slot].column));
+        let (inverse, size) = (likelihood.inverse_information(found)?, terms.len());
+        let mut influences = Vec::new();
+        let mut covariance = if robust {
+            let standardised = likelihood.influences(found, &inverse, rows)?;
+            influences = vec![vec![0.0; rows]; size];
+            for (i, k) in (0..size).flat_map(|i| (0..size).map(move |k| (i, k))) {
+                if unscale[(i, k)] != 0.0 {
+                    add_scaled(&mut influences[i], unscale[(i, k)], &standardised[k]);
+                }
+            }
+            sandwich(&influences, &outcome.frequencies)
+        } else {
+            &unscale
+                * Mat::from_fn(size, size, |i, k| inverse[i.max(k)][i.min(k)])
+                * unscale.transpose()
+        };
+        if layout.dispersion.is_some() {
+            // As in least squares, the fitted dispersion has lost a degree of freedom to each term.
+            let freedom = Some(outcome.answers() - size as f64).filter(|freedom| *freedom > 0.0);
+            covariance *= outcome.answers() / freedom.ok_or(Error::NotIdentified)?;
+        }
+        let unanswered = Likelihood { counted: Counted::None, ..*likelihood };
+        let unanswered = unanswered.at(point.parameters.clone(), false);
+        let of_covariates = unanswered.ok_or(Error::NoConvergence)?.sums.ln_likelihood;
+        let log_risks = point.hazard.as_ref().map_or_default(|hazard| {
+            let shift: f64 = terms
+                .iter()
+                .zip(coefficients.iter())
+                .map(|(&at, beta)| beta * layout.slots[at].centre)
+                .sum();
+            // A row that is in no risk set has no value that matters, but must have a finite one.
+            let log_risk = |&risk: &f64| shift + if risk > 0.0 { risk.ln() } else { 0.0 };
+            hazard.risks.iter().map(log_risk).collect()
+        });
+        let predictors = terms.iter().zip(are_products).filter(|term| !term.1);
+        let predictors = Vec::from_iter(predictors.map(|(&slot, _)| layout.slots[slot].column));
         let component = |own: &layout::Component| Component {
             log_odds: unscaled(layout, &point.parameters[own.gate.coefficients.clone()], 0.0, 1.0),
             regression: linear(layout, &own.linear, &point.parameters),
         };
-        Self {
+        Ok(Self {
+            influences,
+            log_risks,
             coefficients: coefficients.iter().copied().collect(),
             covariance: covariance
                 .col_iter()
@@ -126,7 +172,7 @@ impl Fit {
             covariate_model: regressions(layout, &point.parameters),
             mixture: layout.mixture.iter().map(component).collect(),
             moments: Moments::new(layout, &point.sums, &predictors),
-        }
+        })
     }
 
     /// The standard error of each coefficient.
@@ -134,10 +180,19 @@ impl Fit {
         self.covariance.iter().enumerate().map(|(at, row)| row[at].sqrt()).collect()
     }
 
-    /// What is needed to predict for a row with blanks among the predictors.
+    /// What is needed to predict for a row with blanks, from the predictors but the products.
     pub fn predictor(&self) -> Predictor {
         self.moments.predictor(&Vec::from_iter(0..self.moments.means.len()))
     }
+}
+
+/// Each of a row's subjects has an equal part of its influence.
+fn sandwich(influences: &[Vec<f64>], frequencies: &[f64]) -> Mat<f64> {
+    let share =
+        |(&value, &count): (&f64, &f64)| if count > 0.0 { value / count.sqrt() } else { 0.0 };
+    let scaled = |own: &Vec<f64>| Vec::from_iter(own.iter().zip(frequencies).map(share));
+    let scaled = Vec::from_iter(influences.iter().map(scaled));
+    Mat::from_fn(scaled.len(), scaled.len(), |i, k| dot(&scaled[i], &scaled[k]))
 }
 
 fn regressions(layout: &Layout, parameters: &[f64]) -> Vec<Regression> {

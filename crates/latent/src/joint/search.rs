@@ -39,8 +39,16 @@ impl<'a> Likelihood<'a> {
         if let Some(at) = layout.dispersion {
             parameters[at] = self.density.null_dispersion.ln();
         }
+        if let Some(steps) = self.steps {
+            let heights = steps.null_heights(&outcome.offset).into_iter();
+            layout
+                .hazard
+                .clone()
+                .zip(heights)
+                .for_each(|(at, height)| parameters[at] = height.ln());
+        }
         let odds = layout.discrete.iter().flat_map(|discrete| {
-            let rarest = PRIOR_ROWS / outcome.weights.len() as f64;
+            let rarest = PRIOR_ROWS / outcome.subjects();
             let share = move |level: usize| discrete.shares[level].max(rarest);
             discrete.other_levels().map(move |level| share(level) / share(discrete.reference))
         });
@@ -75,7 +83,7 @@ impl<'a> Likelihood<'a> {
         const FALL: f64 = 10.0;
         const ROUGHLY: f64 = 1.0;
         let Density { loss, null_intercept, .. } = self.density;
-        if loss.has_dispersion() || self.layout.linear.is_empty() {
+        if loss.has_dispersion() || self.steps.is_some() || self.layout.linear.is_empty() {
             return start;
         }
         let null =

@@ -12,13 +12,13 @@ use crate::assert_near;
 use crate::designs::{Family, Flaw, Shape, Study, autoregressive, blank, noisy};
 
 const ROWS: usize = 150;
-const STEP: f64 = 0.2;
+pub const STEP: f64 = 0.2;
 
-fn normal(value: f64, mean: f64, variance: f64) -> f64 {
+pub fn normal(value: f64, mean: f64, variance: f64) -> f64 {
     (-0.5 * (value - mean).powi(2) / variance).exp() / (TAU * variance).sqrt()
 }
 
-fn grid() -> impl Iterator<Item = f64> {
+pub fn grid() -> impl Iterator<Item = f64> {
     (-35..=35).map(|step| f64::from(step) * STEP)
 }
 

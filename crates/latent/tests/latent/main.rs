@@ -3,11 +3,16 @@
 mod accuracy;
 mod awkward;
 mod brute_force;
+#[path = "../../examples/accuracy/cohorts.rs"]
+mod cohorts;
+mod cox;
 #[path = "../../examples/accuracy/designs.rs"]
 mod designs;
 mod paths;
 mod prediction;
+mod products;
 mod refusals;
+mod sampling;
 mod skew;
 
 #[track_caller]

@@ -7,7 +7,7 @@ use optim::{Glm, Level, Objective, Path, PenaltyWeights, Point, Sample};
 use crate::assert_near;
 use crate::designs::{Family, Flaw, Measured, Scattered, Shape, Study, blank, noisy};
 
-fn calibrated<T>(study: &Study, run: impl FnOnce(&Calibrated, &Sample) -> T) -> T {
+pub fn calibrated<T>(study: &Study, run: impl FnOnce(&Calibrated, &Sample) -> T) -> T {
     let result = study.with(|covariates, model| {
         let calibrated = calibrate(covariates, study.rows(), model)?;
         Ok(run(&calibrated, &calibrated.sample()?))
@@ -16,13 +16,13 @@ fn calibrated<T>(study: &Study, run: impl FnOnce(&Calibrated, &Sample) -> T) -> 
 }
 
 /// The lasso at this share of the largest λ.
-fn lasso(objective: &mut dyn Objective, sample: &Sample, share: f64) -> Point {
+pub fn lasso(objective: &mut dyn Objective, sample: &Sample, share: f64) -> Point {
     let weights = PenaltyWeights::equal(sample);
     let mut path = Path::new(objective, &prox::Lasso, &weights, 1e-6).unwrap();
     path.advance(Level::lambda(share * path.lambda_max())).unwrap()
 }
 
-fn solve(study: &Study, share: f64) -> Coefficients {
+pub fn solve(study: &Study, share: f64) -> Coefficients {
     calibrated(study, |calibrated, sample| {
         let point = lasso(&mut calibrated.objective(sample), sample, share);
         sample.unscale(&point.columns, &point.beta)
@@ -30,7 +30,7 @@ fn solve(study: &Study, share: f64) -> Coefficients {
 }
 
 /// Columns that share three factors, with a tenth blank and the first noisy.
-fn wide(family: Family) -> Study {
+pub fn wide(family: Family) -> Study {
     let rng = &mut Stream::new(8, 0);
     let factors = [(); 3].map(|()| noisy(&[0.0; 200], 1.0, rng));
     let x = Vec::from_iter((0..400).map(|j| noisy(&factors[j % 3], 1.0, rng)));
@@ -41,7 +41,7 @@ fn wide(family: Family) -> Study {
     study
 }
 
-fn tall(family: Family) -> Study {
+pub fn tall(family: Family) -> Study {
     Scattered::TwoNoisy.study(family, 1000, &mut Stream::new(9, 0))
 }
 
