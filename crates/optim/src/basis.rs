@@ -5,12 +5,17 @@
 
 use rayon::prelude::*;
 
-use crate::Sample;
-use crate::kernels::{self, TASK_SIZE, add_products};
+use crate::design::Gathered;
+use crate::kernels::{self, TASK_SIZE};
+use crate::{Column, Sample};
+
+/// Up to this many entries in all, sparse columns are filled in, which allows the surer QR
+/// factorisation.
+const MOST_FILLED: usize = 1 << 21;
 
 /// Some rows of some columns of a sample. The intercept, if the sample has one, is among them.
 pub(crate) struct RobustBasis {
-    pub values: Vec<Vec<f64>>,
+    pub values: Gathered<'static>,
     /// Each standardised column is its scale times the column here, plus its shift.
     pub scales: Vec<f64>,
     shifts: Vec<f64>,
@@ -22,29 +27,30 @@ impl RobustBasis {
         let intercept = columns.iter().position(|&j| j == sample.design.covariates());
         let build = |&column: &usize| {
             let inverse_scale = sample.inverse_scales[column];
-            let mut stored = vec![0.0; sample.design.rows()];
-            if inverse_scale > 0.0 {
-                sample.design.combine([(column, 1.0)].into_iter(), &sample.centres, &mut stored);
+            let stored = sample.design.stored_column(column).select(rows);
+            let mut values = stored.map(|_, value| if inverse_scale > 0.0 { value } else { 0.0 });
+            let stays_sparse =
+                rows.len() * columns.len() > MOST_FILLED && 2 * values.values().len() < rows.len();
+            let mut centre = 0.0;
+            if !stays_sparse {
+                let mut filled = vec![0.0; rows.len()];
+                values.add_to(&mut filled, 1.0);
+                let centred = intercept.is_some_and(|k| columns[k] != column);
+                centre = if centred { rough_median(&filled) } else { sample.centres[column] };
+                filled.iter_mut().for_each(|value| *value -= centre);
+                values = Column::Dense(filled.into());
             }
-            let mut values = gather(&stored, rows);
-            let centred = intercept.is_some_and(|k| columns[k] != column);
-            let centre = if centred { rough_median(&values) } else { sample.centres[column] };
-            values.iter_mut().for_each(|value| *value -= centre);
-            let deviations = values.iter().map(|value| value.abs()).filter(|size| size.is_normal());
+            let deviations =
+                values.values().iter().map(|x| x.abs()).filter(|size| size.is_normal());
             let spread = Some(rough_median(&Vec::from_iter(deviations)));
             let spread = spread.filter(|&spread| spread > 0.0).unwrap_or(1.0);
-            values.iter_mut().for_each(|value| *value /= spread);
-            (values, (inverse_scale * spread, inverse_scale * (centre - sample.centres[column])))
+            let shift = inverse_scale * (centre - sample.centres[column]);
+            (values.map(|_, value| value / spread), (inverse_scale * spread, shift))
         };
         let per_task = TASK_SIZE.div_ceil(sample.design.rows());
         let (values, (scales, shifts)) =
             columns.par_iter().with_min_len(per_task).map(build).unzip();
-        Self { values, scales, shifts, intercept }
-    }
-
-    /// The columns at the given positions.
-    pub fn select(&self, positions: &[usize]) -> Vec<&[f64]> {
-        positions.iter().map(|&k| &self.values[k][..]).collect()
+        Self { values: Gathered::new(rows.len(), values), scales, shifts, intercept }
     }
 
     /// The coefficients here that predict as standardised ones do.
@@ -65,13 +71,6 @@ impl RobustBasis {
         }
         standardised
     }
-}
-
-/// What gives each row a length of one; zero for a row of zeros.
-pub(crate) fn inverse_row_norms(columns: &[&[f64]], rows: usize) -> Vec<f64> {
-    let mut squares = vec![0.0; rows];
-    columns.iter().for_each(|column| add_products(&mut squares, 1.0, column, column));
-    squares.iter().map(|&square| if square > 0.0 { square.sqrt().recip() } else { 0.0 }).collect()
 }
 
 pub(crate) fn gather(values: &[f64], rows: &[usize]) -> Vec<f64> {

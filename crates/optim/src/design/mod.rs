@@ -1,10 +1,10 @@
 //! The matrix of covariates, used in place.
 
+mod column;
+mod gathered;
 mod packed;
 mod products;
 mod sketch;
-
-use std::borrow::Cow;
 
 use faer::{ColRef, MatRef};
 use rayon::prelude::*;
@@ -12,6 +12,8 @@ use rayon::prelude::*;
 use crate::InputError;
 use crate::error::check_length;
 use crate::kernels::{self, TASK_SIZE};
+pub use column::Column;
+pub(crate) use gathered::Gathered;
 pub(crate) use packed::Packed;
 pub(crate) use sketch::Sketch;
 
@@ -20,61 +22,6 @@ pub(crate) use sketch::Sketch;
 const FAR_FROM_ZERO: f64 = 100.0;
 /// A spread below this share of a column's size is the rounding of the arithmetic that made it.
 const ROUNDING: f64 = 1e-12;
-
-/// One covariate.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Column<'a> {
-    /// A value for every row.
-    Dense(Cow<'a, [f64]>),
-    /// The non-zero values, as in one column of a CSC matrix.
-    Sparse {
-        /// Their rows, increasing.
-        rows: Cow<'a, [u32]>,
-        /// The values.
-        values: Cow<'a, [f64]>,
-    },
-}
-
-impl Column<'_> {
-    fn values(&self) -> &[f64] {
-        match self {
-            Self::Dense(values) => values,
-            Self::Sparse { values, .. } => values,
-        }
-    }
-
-    #[inline]
-    fn dot(&self, vector: &[f64]) -> f64 {
-        match self {
-            Self::Dense(values) => kernels::dot(values, vector),
-            Self::Sparse { rows, values } => rows
-                .iter()
-                .zip(values.iter())
-                .map(|(&row, value)| value * vector[row as usize])
-                .sum(),
-        }
-    }
-
-    /// Visits each stored value, with its row.
-    pub fn for_each(&self, mut visit: impl FnMut(usize, f64)) {
-        match self {
-            Self::Dense(values) => values.iter().enumerate().for_each(|(row, &x)| visit(row, x)),
-            Self::Sparse { rows, values } => {
-                rows.iter().zip(values.iter()).for_each(|(&row, &x)| visit(row as usize, x));
-            }
-        }
-    }
-
-    /// The value in one row.
-    pub fn get(&self, row: usize) -> f64 {
-        match self {
-            Self::Dense(values) => values[row],
-            Self::Sparse { rows, values } => {
-                rows.binary_search(&(row as u32)).map_or(0.0, |position| values[position])
-            }
-        }
-    }
-}
 
 /// A column's weighted mean and standard deviation.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -122,7 +69,7 @@ impl<'a> Design<'a> {
         }
         let entries: usize = columns.iter().map(|column| column.values().len()).sum();
         let entries_per_column = (entries / columns.len().max(1)).max(1);
-        let dense = columns.iter().all(|column| matches!(column, Column::Dense(_)));
+        let dense = columns.iter().all(Column::is_dense);
         let equal = vec![1.0 / rows as f64; rows];
         let checked: Vec<Option<Extent>> = (columns.par_iter_mut())
             .with_min_len(TASK_SIZE.div_ceil(entries_per_column))
@@ -158,11 +105,13 @@ impl<'a> Design<'a> {
     }
 
     /// Adds a copy at one byte an entry, from which a solver proves that most columns meet the
-    /// optimality conditions without reading them. It pays for itself on any path.
+    /// optimality conditions without reading them. It pays for itself on any path, and is left
+    /// out if most columns are sparse.
     #[must_use]
     pub fn with_sketch(mut self) -> Self {
         const SMALLEST_WORTH_IT: usize = 64;
-        if self.dense && self.covariates() >= SMALLEST_WORTH_IT {
+        let dense = self.columns[..self.covariates()].iter().filter(|c| c.is_dense()).count();
+        if dense >= SMALLEST_WORTH_IT && 2 * dense >= self.covariates() {
             self.sketch = Some(Sketch::new(&self));
         }
         self
@@ -188,6 +137,17 @@ impl<'a> Design<'a> {
         self.stored(row, column) + self.shift(column)
     }
 
+    /// A column as it was given, on some rows, which must increase. It is sparse if it was.
+    pub fn select(&self, rows: &[usize], column: usize) -> Column<'static> {
+        let (selected, shift) = (self.columns[column].select(rows), self.shift(column));
+        if shift == 0.0 { selected } else { selected.map(|_, value| value + shift) }
+    }
+
+    /// The mean number of values that a covariate stores.
+    pub fn entries_per_column(&self) -> usize {
+        self.entries_per_column
+    }
+
     /// A covariate's least and greatest values.
     pub fn range(&self, column: usize) -> [f64; 2] {
         self.extents[column].range
@@ -201,8 +161,8 @@ impl<'a> Design<'a> {
         self.extents[column].shift
     }
 
-    pub(crate) fn entries_per_column(&self) -> usize {
-        self.entries_per_column
+    pub(crate) fn stored_column(&self, column: usize) -> &Column<'a> {
+        &self.columns[column]
     }
 
     pub(crate) fn sketch(&self) -> Option<&Sketch> {
@@ -211,7 +171,7 @@ impl<'a> Design<'a> {
 
     /// The stored values of a dense column.
     pub(crate) fn dense_column(&self, column: usize) -> Option<&[f64]> {
-        matches!(self.columns[column], Column::Dense(_)).then(|| self.columns[column].values())
+        self.columns[column].is_dense().then(|| self.columns[column].values())
     }
 
     /// The moments of the stored covariates, under weights that sum to one, or equal ones.
@@ -228,7 +188,7 @@ impl<'a> Design<'a> {
 
     /// Sets `out[i·vectors.len() + k]` to the product of stored column `columns[i]` and `vectors[k]`.
     pub(crate) fn correlate(&self, columns: &[usize], vectors: &[&[f64]], out: &mut [f64]) {
-        if self.dense {
+        if self.dense || columns.iter().all(|&column| self.columns[column].is_dense()) {
             let left = Vec::from_iter(columns.iter().map(|&column| self.columns[column].values()));
             return kernels::parallel_products(&left, vectors, out);
         }
@@ -236,11 +196,19 @@ impl<'a> Design<'a> {
         let width = vectors.len().max(1);
         let per_task = TASK_SIZE.div_ceil(8 * width * self.entries_per_column);
         let tasks = columns.par_iter().zip(out.par_chunks_mut(width)).with_min_len(per_task);
-        tasks.for_each(|(&column, out)| {
+        tasks.filter(|task| !self.columns[*task.0].is_dense()).for_each(|(&column, out)| {
             for (out, vector) in out.iter_mut().zip(vectors) {
                 *out = self.columns[column].dot(vector);
             }
         });
+        let is_dense = |(_, column): &(usize, usize)| self.columns[*column].is_dense();
+        let (places, dense): (Vec<_>, Vec<_>) =
+            columns.iter().copied().enumerate().filter(is_dense).unzip();
+        let mut products = vec![0.0; dense.len() * vectors.len()];
+        self.correlate(&dense, vectors, &mut products);
+        for (place, products) in places.into_iter().zip(products.chunks(width)) {
+            out[place * width..][..width].copy_from_slice(products);
+        }
     }
 
     /// Adds to `out` each stored column times its coefficient, and returns the same combination
@@ -256,11 +224,7 @@ impl<'a> Design<'a> {
             level += scale * centres[column];
             match &self.columns[column] {
                 Column::Dense(values) => dense.push((scale, &values[..])),
-                Column::Sparse { rows, values } => {
-                    for (&row, value) in rows.iter().zip(values.iter()) {
-                        out[row as usize] += scale * value;
-                    }
-                }
+                sparse => sparse.add_to(out, scale),
             }
         }
         kernels::parallel_combine(out, &dense);

@@ -2,10 +2,10 @@
 
 use super::Column;
 use crate::Sample;
-use crate::kernels::{self, dot};
+use crate::kernels;
 
 /// Dense columns that are weighted at a time. More would only take memory.
-const BATCH: usize = 48;
+pub(super) const BATCH: usize = 48;
 
 impl Sample<'_> {
     /// Sets `out[i·right.len() + k]` to the sum over the rows of `weights` times the standardised
@@ -46,24 +46,14 @@ impl Sample<'_> {
 
     fn with_sparse(&self, left: &[usize], right: &[usize], weights: &[f64]) -> Vec<f64> {
         let stored = |&column: &usize| &self.design.columns[column];
-        let by_row = ByRow::new(&Vec::from_iter(right.iter().map(stored)), weights);
+        let by_row = ByRow::new(right.iter().map(stored), weights);
         let sums = Vec::from_iter(right.iter().map(|column| stored(column).dot(weights)));
         let total = kernels::sum(weights);
         let mut out = vec![0.0; left.len() * right.len()];
         for (out, column) in out.chunks_mut(right.len()).zip(left) {
             let (centre, scale) = (self.centres[*column], self.inverse_scales[*column]);
-            let sum = match stored(column) {
-                Column::Dense(values) => {
-                    by_row.add_rows(values.iter().copied().enumerate(), out);
-                    dot(values, weights)
-                }
-                sparse @ Column::Sparse { rows, values } => {
-                    let rows = rows.iter().map(|&row| row as usize);
-                    by_row.add_rows(rows.zip(values.iter().copied()), out);
-                    sparse.dot(weights)
-                }
-            };
-            let centred_sum = sum - centre * total;
+            by_row.add_rows(stored(column), out);
+            let centred_sum = stored(column).dot(weights) - centre * total;
             for ((out, &k), sum) in out.iter_mut().zip(right).zip(&sums) {
                 let centred = *out - centre * sum - self.centres[k] * centred_sum;
                 *out = centred * scale * self.inverse_scales[k];
@@ -74,20 +64,19 @@ impl Sample<'_> {
 }
 
 /// The weighted entries of some columns, a row at a time.
-struct ByRow {
+pub(super) struct ByRow {
     /// Where each row's entries start, and where the last ends.
     starts: Vec<usize>,
-    /// A column's position, and its value.
     entries: Vec<(usize, f64)>,
 }
 
 impl ByRow {
-    fn new(columns: &[&Column], weights: &[f64]) -> Self {
+    pub fn new<'a>(columns: impl Iterator<Item = &'a Column<'a>> + Clone, weights: &[f64]) -> Self {
         let mut starts = vec![0; weights.len() + 1];
-        columns.iter().for_each(|column| column.for_each(|row, _| starts[row] += 1));
+        columns.clone().for_each(|column| column.for_each(|row, _| starts[row] += 1));
         (1..starts.len()).for_each(|row| starts[row] += starts[row - 1]);
         let mut entries = vec![(0, 0.0); starts[weights.len()]];
-        for (position, column) in columns.iter().enumerate() {
+        for (position, column) in columns.enumerate() {
             column.for_each(|row, value| {
                 starts[row] -= 1;
                 entries[starts[row]] = (position, value * weights[row]);
@@ -96,12 +85,15 @@ impl ByRow {
         Self { starts, entries }
     }
 
-    /// Adds to `out` each of the given rows times its multiplier.
-    fn add_rows(&self, rows: impl Iterator<Item = (usize, f64)>, out: &mut [f64]) {
-        for (row, multiplier) in rows {
-            for &(position, value) in &self.entries[self.starts[row]..self.starts[row + 1]] {
-                out[position] += multiplier * value;
-            }
-        }
+    /// The positions of the columns that store a value in a row, and those values.
+    pub fn row(&self, row: usize) -> &[(usize, f64)] {
+        &self.entries[self.starts[row]..self.starts[row + 1]]
+    }
+
+    /// Adds to `out` each row times its multiplier.
+    pub fn add_rows(&self, multipliers: &Column, out: &mut [f64]) {
+        multipliers.for_each(|row, multiplier| {
+            self.row(row).iter().for_each(|&(position, value)| out[position] += multiplier * value);
+        });
     }
 }

@@ -7,7 +7,7 @@
 
 use rayon::prelude::*;
 
-use super::Design;
+use super::{Column, Design, Extent};
 use crate::Sample;
 use crate::kernels::{self, TASK_SIZE, kernel};
 
@@ -32,8 +32,12 @@ impl Sketch {
     pub(super) fn new(design: &Design) -> Self {
         let stride = design.rows.next_multiple_of(LANES);
         let extents = design.extents[..design.covariates()].iter();
-        let middles_and_steps: Vec<_> =
-            extents.map(|e| (e.middle, (e.half_width / LEVELS).max(f64::MIN_POSITIVE))).collect();
+        // A sparse column's codes stay at zero, so its step is its whole range.
+        let scale = |(extent, column): (&Extent, &Column)| {
+            let step = extent.half_width * if column.is_dense() { 1.0 / LEVELS } else { 2.0 };
+            (extent.middle, step.max(f64::MIN_POSITIVE))
+        };
+        let middles_and_steps = Vec::from_iter(extents.zip(&design.columns).map(scale));
         let mut codes = vec![0; stride * design.covariates().next_multiple_of(GROUP)];
         let groups = design.columns.par_chunks(GROUP).zip(middles_and_steps.par_chunks(GROUP));
         (codes.par_chunks_mut(GROUP * stride).zip(groups))
@@ -42,7 +46,8 @@ impl Sketch {
                 || vec![0; stride],
                 |own, (codes, (columns, scales))| {
                     for (k, (column, &(middle, step))) in columns.iter().zip(scales).enumerate() {
-                        encode(own, column.values(), middle, 1.0 / step);
+                        let Column::Dense(values) = column else { continue };
+                        encode(own, values, middle, 1.0 / step);
                         let slots = codes.as_chunks_mut::<LANES>().0[k..].iter_mut().step_by(GROUP);
                         slots.zip(own.as_chunks().0).for_each(|(slot, piece)| *slot = *piece);
                     }

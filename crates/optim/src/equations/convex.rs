@@ -3,10 +3,11 @@
 use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
-use faer::{Mat, MatMut, Par};
+use faer::{Mat, MatMut, Par, Side};
 use glm_loss::{Evaluation, Loss};
 
 use super::Equations;
+use crate::Column;
 use crate::basis::{RobustBasis, gather};
 use crate::kernels::{self, add_scaled, dot, product, weigh};
 
@@ -36,10 +37,19 @@ pub(super) struct Iterate {
 pub(super) struct Factor(pub Mat<f64>);
 
 impl Factor {
+    /// By Cholesky's method, for sparse columns too large to fill in. It is all NaN if that fails.
+    fn of_products(products: &Mat<f64>) -> Self {
+        let failed = |_| Mat::full(products.nrows(), products.ncols(), f64::NAN);
+        Self(products.llt(Side::Lower).map_or_else(failed, |own| own.L().transpose().to_owned()))
+    }
+
     /// Replaces `vector` with `(RᵀR)⁻¹·vector`.
     pub fn solve(&self, vector: &mut [f64]) {
         let size = vector.len();
-        let mut right = MatMut::from_column_major_slice_mut(vector, size, 1);
+        self.solve_all(MatMut::from_column_major_slice_mut(vector, size, 1));
+    }
+
+    fn solve_all(&self, mut right: MatMut<f64>) {
         solve_lower_triangular_in_place(self.0.transpose(), right.as_mut(), Par::Seq);
         solve_upper_triangular_in_place(self.0.as_ref(), right, Par::Seq);
     }
@@ -69,10 +79,8 @@ impl<'a> Convex<'a> {
     }
 
     /// Adds the columns times `beta` to `out`.
-    fn combine(&self, beta: &[f64], mut out: Vec<f64>) -> Vec<f64> {
-        let terms = beta.iter().zip(&self.basis.values).map(|(&beta, z)| (beta, &z[..]));
-        kernels::combine(&mut out, 0, &Vec::from_iter(terms));
-        out
+    fn combine(&self, beta: &[f64], out: Vec<f64>) -> Vec<f64> {
+        self.basis.values.combine(beta, out)
     }
 
     pub fn at(&self, beta: Vec<f64>) -> Iterate {
@@ -87,21 +95,32 @@ impl<'a> Convex<'a> {
 
     /// The gradient of the ridge at `beta`, and of rows with the given slopes.
     pub fn gradient(&self, beta: &[f64], slopes: &[f64]) -> Vec<f64> {
-        let columns = self.basis.values.iter().zip(product(beta, &self.ridge));
-        columns.map(|(z, ridge)| dot(z, slopes) + ridge).collect()
+        let mut gradient = self.basis.values.correlate(slopes);
+        kernels::add_products(&mut gradient, 1.0, beta, &self.ridge);
+        gradient
     }
 
-    /// The columns, with each row times the root of its curvature.
-    pub fn weighted_columns(&self, curvatures: &[f64]) -> Mat<f64> {
+    /// The columns, if all are dense, with each row times the root of its curvature.
+    fn weighted_columns(&self, curvatures: &[f64]) -> Option<Mat<f64>> {
+        let values = Some(&self.basis.values).filter(|values| values.is_dense())?;
         let roots = Vec::from_iter(curvatures.iter().map(|curvature| curvature.sqrt()));
-        Mat::from_fn(roots.len(), self.ridge.len(), |i, k| roots[i] * self.basis.values[k][i])
+        let columns = Vec::from_iter(values.columns.iter().map(Column::values));
+        Some(Mat::from_fn(roots.len(), columns.len(), |i, k| roots[i] * columns[k][i]))
     }
 
     /// The factor of the Hessian that the ridge and rows with the given curvatures make.
     pub fn factor(&self, curvatures: &[f64]) -> Factor {
         /// This share of a column's norm bounds the step that rounding in the gradient can cause.
         const DAMPING: f64 = 1e-8;
-        let mut stacked = self.weighted_columns(curvatures);
+        /// The like share of a squared norm, above the rounding in sums of products.
+        const SQUARED_DAMPING: f64 = 1e-11;
+        let Some(mut stacked) = self.weighted_columns(curvatures) else {
+            let mut hessian = self.basis.values.products(curvatures);
+            for (k, ridge) in self.ridge.iter().enumerate() {
+                hessian[(k, k)] += (SQUARED_DAMPING * hessian[(k, k)] + ridge).max(1e-200);
+            }
+            return Factor::of_products(&hessian);
+        };
         let damping = |(k, ridge): (usize, &f64)| {
             (DAMPING * stacked.col(k).norm_l2()).hypot(ridge.sqrt()).max(1e-100)
         };
@@ -109,6 +128,26 @@ impl<'a> Convex<'a> {
         let (rows, size) = stacked.shape();
         stacked.resize_with(rows + size, size, |i, k| f64::from(i == rows + k) * diagonal[k]);
         Factor(stacked.qr().thin_R().to_owned())
+    }
+
+    /// The factor of what rows with the given curvatures make alone.
+    pub fn plain_factor(&self, curvatures: &[f64]) -> Factor {
+        match self.weighted_columns(curvatures) {
+            Some(columns) => Factor(columns.qr().thin_R().to_owned()),
+            None => Factor::of_products(&self.basis.values.products(curvatures)),
+        }
+    }
+
+    /// Each row's leverage, given the plain factor for these curvatures.
+    pub fn leverages(&self, curvatures: &[f64], factor: &Factor) -> Vec<f64> {
+        let lower = factor.0.transpose();
+        let Some(mut whitened) = self.weighted_columns(curvatures) else {
+            let mut inverse = Mat::identity(lower.nrows(), lower.ncols());
+            factor.solve_all(inverse.as_mut());
+            return product(&self.basis.values.quadratic_forms(&inverse), curvatures);
+        };
+        solve_lower_triangular_in_place(lower, whitened.as_mut().transpose_mut(), Par::Seq);
+        whitened.row_iter().map(|row| row.squared_norm_l2()).collect()
     }
 
     /// The greatest change that `step` makes in a linear predictor, relative to one plus its size.
@@ -155,13 +194,14 @@ impl<'a> Convex<'a> {
     /// Whether each element of the gradient is within the rounding error of its sum.
     fn is_rounding(&self, at: &Iterate, gradient: &[f64]) -> bool {
         let mut sizes = Vec::from_iter(self.offset.iter().map(|offset| 1.0 + offset.abs()));
-        for (z, beta) in self.basis.values.iter().zip(&at.beta) {
-            sizes.iter_mut().zip(z).for_each(|(size, z)| *size += (z * beta).abs());
+        let columns = &self.basis.values.columns;
+        for (z, beta) in columns.iter().zip(&at.beta) {
+            z.for_each(|row, z| sizes[row] += (z * beta).abs());
         }
         let rows = at.rows.slope.iter().zip(&at.rows.curvature).zip(sizes);
         let errors = Vec::from_iter(rows.map(|((slope, h), size)| slope.abs() + h * size));
-        let bound = |z: &[f64]| 4.0 * f64::EPSILON * kernels::weighted_norm(z, &errors);
-        self.basis.values.iter().zip(gradient).all(|(z, slope)| slope.abs() <= bound(z))
+        let bound = |z: &Column| 4.0 * f64::EPSILON * z.map(|_, z| z.abs()).dot(&errors);
+        columns.iter().zip(gradient).all(|(z, slope)| slope.abs() <= bound(z))
     }
 
     /// The length of `step` at which the slope along it changes sign. Slopes keep their precision

@@ -1,13 +1,14 @@
 //! Whether a loss has a minimum, and what can be estimated where it has none.
 
-use faer::Mat;
+use faer::{Mat, Side};
 use glm_loss::Loss;
 
 use super::convex::Convex;
 use super::{Equations, NoRoot, cross, firth};
 use crate::Coefficients;
-use crate::basis::{RobustBasis, inverse_row_norms};
+use crate::basis::RobustBasis;
 use crate::cholesky::Cholesky;
+use crate::design::Gathered;
 use crate::kernels::product;
 use crate::separation::{Separation, limiting_loss};
 
@@ -61,9 +62,9 @@ impl Equations<'_> {
         // The overlapping rows have a minimum, but say nothing about the separating directions.
         let mut problem = Convex::new(self, loss, &overlapping);
         let free = self.unpenalised();
-        for k in dependent_by_unit_rows(&problem.basis.select(&free), overlapping.len(), COLLINEAR)
-        {
-            problem.basis.values[free[k]].fill(0.0);
+        for k in dependent_by_unit_rows(&problem.basis.values.select(&free), COLLINEAR) {
+            let column = &mut problem.basis.values.columns[free[k]];
+            *column = column.map(|_, _| 0.0);
         }
         let (least, _) = problem.minimise(start.map(|start| problem.basis.import(start)))?;
         Some(limit + least.value)
@@ -122,34 +123,36 @@ impl Equations<'_> {
     fn check_rank_of(&self, positions: &[usize]) -> Result<(), NoRoot> {
         /// Only columns that are plainly independent overrule the first verdict.
         const PLAINLY_INDEPENDENT: f64 = 1e-6;
-        let values = Vec::from_iter(positions.iter().map(|&k| &self.values[k][..]));
+        let values = self.values.select(positions);
         let Some(&first) = dependent(&values, &self.sample.weights, COLLINEAR).first() else {
             return Ok(());
         };
         // A row that is far out in two columns makes them look alike, until it is scaled down.
         let rows = self.sample.counted_rows();
         let basis = RobustBasis::new(self.sample, &self.columns, &rows);
-        if dependent_by_unit_rows(&basis.select(positions), rows.len(), PLAINLY_INDEPENDENT)
-            .is_empty()
-        {
+        if dependent_by_unit_rows(&basis.values.select(positions), PLAINLY_INDEPENDENT).is_empty() {
             return Ok(());
         }
         Err(NoRoot::Collinear(self.columns[positions[first]]))
     }
 }
 
-fn dependent_by_unit_rows(columns: &[&[f64]], rows: usize, tolerance: f64) -> Vec<usize> {
-    let scales = inverse_row_norms(columns, rows);
+fn dependent_by_unit_rows(columns: &Gathered, tolerance: f64) -> Vec<usize> {
+    let scales = columns.inverse_row_norms();
     dependent(columns, &product(&scales, &scales), tolerance)
 }
 
 /// The columns of which the earlier ones leave less than `tolerance` of the weighted sum of squares.
-fn dependent(columns: &[&[f64]], weights: &[f64], tolerance: f64) -> Vec<usize> {
-    let weighted = Vec::from_iter(columns.iter().map(|z| product(z, weights)));
-    let (gram, size) = (cross(columns, &weighted), columns.len());
+fn dependent(columns: &Gathered, weights: &[f64], tolerance: f64) -> Vec<usize> {
+    let (gram, size) = (columns.products(weights), columns.len());
+    let least = |k: usize| (tolerance * gram[(k, k)]).max(f64::MIN_POSITIVE);
+    // A blocked factorisation is far quicker, but cannot go on past a dependent column.
+    if gram.llt(Side::Lower).is_ok_and(|all| (0..size).all(|k| all.L()[(k, k)].powi(2) >= least(k)))
+    {
+        return Vec::new();
+    }
     let products = Vec::from_iter((0..size).flat_map(|k| gram.col_as_slice(k)).copied());
     let mut factor = Cholesky::default();
     let mut border = factor.border(&products, size);
-    let least = |k: usize| (tolerance * gram[(k, k)]).max(f64::MIN_POSITIVE);
     (0..size).filter(|&k| !factor.push(&mut border, k, least(k))).collect()
 }

@@ -1,7 +1,5 @@
 //! The likelihood with Jeffreys' prior as a penalty (Firth, 1993).
 
-use faer::Par;
-use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use glm_loss::Loss;
 
 use super::convex::{Convex, Factor, Iterate, NEGLIGIBLE_CHANGE};
@@ -47,7 +45,7 @@ impl Penalised {
         let at = problem.at(beta);
         let rows = Vec::from_iter(at.eta.iter().map(|&eta| information(problem.loss, eta)));
         let information = product(&rows, &problem.weights);
-        let factor = Factor(problem.weighted_columns(&information).qr().thin_R().to_owned());
+        let factor = problem.plain_factor(&information);
         let half_log_det: f64 = (0..at.beta.len()).map(|k| factor.0[(k, k)].abs().ln()).sum();
         let value = at.value - half_log_det / rows.len() as f64;
         Self { at, information, factor, value }
@@ -57,9 +55,7 @@ impl Penalised {
     fn derivatives(&self, problem: &Convex) -> (Vec<f64>, Vec<f64>) {
         /// Balances truncation against rounding in a central difference.
         const STEP: f64 = 1e-5;
-        let mut whitened = problem.weighted_columns(&self.information);
-        let lower = self.factor.0.transpose();
-        solve_lower_triangular_in_place(lower, whitened.as_mut().transpose_mut(), Par::Seq);
+        let leverages = problem.leverages(&self.information, &self.factor);
         let (mut slopes, mut curvatures) =
             (self.at.rows.slope.clone(), self.at.rows.curvature.clone());
         for (i, eta) in self.at.eta.iter().enumerate() {
@@ -67,7 +63,7 @@ impl Penalised {
                 [-STEP, 0.0, STEP].map(|step| information(problem.loss, eta + step).ln());
             // A row whose information has underflowed has no leverage.
             if (below + here + above).is_finite() {
-                let share = 0.5 * whitened.row(i).squared_norm_l2() / self.at.eta.len() as f64;
+                let share = 0.5 * leverages[i] / self.at.eta.len() as f64;
                 slopes[i] -= share * (above - below) / (2.0 * STEP);
                 curvatures[i] += share * ((2.0 * here - above - below) / (STEP * STEP)).max(0.0);
             }

@@ -10,7 +10,8 @@ use faer::Mat;
 use faer::linalg::solvers::DenseSolveCore;
 use glm_loss::Score;
 
-use crate::kernels::{self, add_scaled, dot, product};
+use crate::design::Gathered;
+use crate::kernels::{self, add_scaled, dot};
 use crate::{ErrorCovariance, Sample};
 pub use root::Root;
 use system::{Partials, System};
@@ -44,7 +45,7 @@ pub struct Equations<'a> {
     sample: &'a Sample<'a>,
     /// The covariates, then the intercept if there is one.
     columns: Vec<usize>,
-    values: Vec<Vec<f64>>,
+    values: Gathered<'static>,
     ridge: Vec<f64>,
 }
 
@@ -53,7 +54,7 @@ impl<'a> Equations<'a> {
     pub fn new(sample: &'a Sample, covariates: &[usize]) -> Self {
         let intercept = sample.has_intercept().then_some(sample.design.covariates());
         let columns = Vec::from_iter(covariates.iter().copied().chain(intercept));
-        let values = columns.iter().map(|&column| sample.column(column)).collect();
+        let values = Gathered::standardised(sample, &columns);
         Self { sample, ridge: vec![0.0; columns.len()], columns, values }
     }
 
@@ -72,8 +73,7 @@ impl<'a> Equations<'a> {
 
     /// The mean products of the standardised columns.
     pub fn observed_covariance(&self) -> Mat<f64> {
-        let weighted = Vec::from_iter(self.values.iter().map(|z| product(z, &self.sample.weights)));
-        cross(&self.values, &weighted)
+        self.values.products(&self.sample.weights)
     }
 
     /// The mean error covariance of the standardised columns.
@@ -144,24 +144,18 @@ impl<'a> Equations<'a> {
         let jacobian = system.jacobian(&state).0;
         let fitted = jacobian.submatrix(count, count, rest.len(), rest.len());
         let inverse = fitted.transpose().partial_piv_lu().inverse();
-        let contributions = system.contributions(&state);
         let test = |tested: usize| {
             // Taking out what the fitted columns absorb leaves the efficient score.
-            let mut terms = contributions[tested].clone();
+            let mut loadings =
+                Vec::from_iter((0..self.columns.len()).map(|k| f64::from(k == tested)));
+            let own = system.contribution(&state, &loadings);
             let cross = Vec::from_iter((count..self.columns.len()).map(|k| jacobian[(tested, k)]));
-            for (share, other) in times(&inverse, &cross).into_iter().zip(&contributions[count..]) {
-                add_scaled(&mut terms, -share, other);
-            }
-            let (variance, whole) =
-                (dot(&terms, &terms), dot(&contributions[tested], &contributions[tested]));
+            add_scaled(&mut loadings[count..], -1.0, &times(&inverse, &cross));
+            let terms = system.contribution(&state, &loadings);
+            let (variance, whole) = (dot(&terms, &terms), dot(&own, &own));
             if variance > 1e-8 * whole { -state.score[tested] / variance.sqrt() } else { 0.0 }
         };
         (0..count).map(test).collect()
-    }
-
-    fn combine(&self, beta: &[f64], out: &mut [f64]) {
-        let terms = beta.iter().zip(&self.values).map(|(&beta, z)| (beta, z.as_slice()));
-        kernels::combine(out, 0, &Vec::from_iter(terms));
     }
 }
 

@@ -5,8 +5,9 @@ use faer::{Accum, Mat, Par};
 
 use super::system::{Partials, State, System};
 use super::{Equations, cross, times};
-use crate::Coefficients;
+use crate::design::Gathered;
 use crate::kernels::{self, dot, product};
+use crate::{Coefficients, Column};
 
 /// A stable root of some [`Equations`].
 pub struct Root<'a> {
@@ -45,9 +46,15 @@ impl Root<'_> {
         &self.inverse
     }
 
-    /// For each equation, every row's term in it.
+    /// For each equation, every row's term in it. Sparse columns are filled in.
     pub fn contributions(&self) -> Vec<Vec<f64>> {
-        self.system.contributions(&self.state)
+        let Gathered { columns, levels, .. } = self.system.contributions(&self.state);
+        let fill = |(column, level): (Column, f64)| {
+            let mut terms = Vec::from_iter(self.state.factors.covariate.iter().map(|a| -level * a));
+            column.add_to(&mut terms, 1.0);
+            terms
+        };
+        columns.into_iter().zip(levels).map(fill).collect()
     }
 
     /// How the equations change when the element of `Σᵢβ` at `position` rises by `change[i]`, in
@@ -59,9 +66,9 @@ impl Root<'_> {
         let Equations { sample, columns, values, .. } = self.system.equations;
         let (a, b) =
             (product(change, &self.partials.a_by_q), product(change, &self.partials.b_by_q));
-        let through_q =
-            |(z, v): (&Vec<f64>, &Vec<f64>)| self.beta()[position] * (dot(z, &a) + dot(v, &b));
-        let mut result = Vec::from_iter(values.iter().zip(&self.state.shifts).map(through_q));
+        let mut result = values.correlate(&a);
+        self.state.shifts.iter().for_each(|(k, shift)| result[*k] += dot(shift, &b));
+        result.iter_mut().for_each(|value| *value *= self.beta()[position]);
         result[position] += dot(change, &self.state.factors.shift);
         result.iter_mut().for_each(|value| *value *= sample.inverse_scale(columns[position]));
         result
@@ -69,18 +76,70 @@ impl Root<'_> {
 
     /// The sandwich covariance of the standardised coefficients, from the rows' contributions.
     pub fn sandwich(&self, contributions: &[Vec<f64>]) -> Mat<f64> {
-        let (filling, mut half) = (cross(contributions, contributions), self.inverse.clone());
+        self.around(cross(contributions, contributions))
+    }
+
+    /// The sandwich `Σ m·u·uᵀ`, where u is the summed influence of a cluster's rows on the
+    /// standardised coefficients, and m is its multiplier. Sparse columns are not filled in.
+    ///
+    /// `clusters` numbers each row's from zero; without it every row is a cluster. Without
+    /// `multipliers` each is one.
+    ///
+    /// # Panics
+    /// If a row has no cluster, or a cluster no multiplier.
+    pub fn robust_covariance(
+        &self,
+        clusters: Option<&[usize]>,
+        multipliers: Option<&[f64]>,
+    ) -> Mat<f64> {
+        let mut terms = self.system.contributions(&self.state);
+        let mut base = Column::Dense(self.state.factors.covariate[..].into());
+        if let Some(clusters) = clusters {
+            let count = clusters.iter().max().map_or(0, |last| last + 1);
+            terms.columns.iter_mut().for_each(|column| *column = column.sums(clusters, count));
+            (terms.rows, base) = (count, base.sums(clusters, count));
+        }
+        let ones = vec![1.0; terms.rows];
+        self.around(
+            terms.products_about(base.values(), &multipliers.unwrap_or(&ones)[..terms.rows]),
+        )
+    }
+
+    fn around(&self, mut filling: Mat<f64>) -> Mat<f64> {
+        let mut half = self.inverse.clone();
         matmul(&mut half, Accum::Replace, &self.inverse, &filling, 1.0, Par::Seq);
-        let mut covariance = filling;
-        matmul(&mut covariance, Accum::Replace, &half, self.inverse.transpose(), 1.0, Par::Seq);
-        covariance
+        matmul(&mut filling, Accum::Replace, &half, self.inverse.transpose(), 1.0, Par::Seq);
+        filling
+    }
+
+    /// A covariance of the standardised coefficients, in the design's units and the same order.
+    pub fn unscale_covariance(&self, covariance: &Mat<f64>) -> Mat<f64> {
+        let Equations { sample, columns, .. } = self.system.equations;
+        let scales = Vec::from_iter(columns.iter().map(|&column| sample.inverse_scale(column)));
+        let size = columns.len();
+        let mut result =
+            Mat::from_fn(size, size, |i, k| scales[i] * scales[k] * covariance[(i, k)]);
+        if sample.has_intercept() {
+            let loadings = self.loadings();
+            let with_intercept = times(covariance, &loadings);
+            for (k, entry) in product(&with_intercept, &scales).into_iter().enumerate() {
+                (result[(k, size - 1)], result[(size - 1, k)]) = (entry, entry);
+            }
+            result[(size - 1, size - 1)] = dot(&loadings, &with_intercept);
+        }
+        result
+    }
+
+    /// What each standardised coefficient adds to the intercept in the design's units.
+    fn loadings(&self) -> Vec<f64> {
+        let Equations { sample, columns, .. } = self.system.equations;
+        columns.iter().map(|&column| sample.unscale(&[column], &[1.0]).intercept).collect()
     }
 
     /// The standard errors in the design's units, from a covariance in standardised ones.
     pub fn standard_errors(&self, covariance: &Mat<f64>) -> Coefficients {
         let Equations { sample, columns, .. } = self.system.equations;
-        let in_intercept = |column: &usize| sample.unscale(&[*column], &[1.0]).intercept;
-        let loadings = Vec::from_iter(columns.iter().map(in_intercept));
+        let loadings = self.loadings();
         let sds = Vec::from_iter((0..columns.len()).map(|k| covariance[(k, k)].max(0.0).sqrt()));
         let intercept = dot(&loadings, &times(covariance, &loadings)).max(0.0).sqrt();
         Coefficients { intercept, ..sample.unscale(columns, &sds) }

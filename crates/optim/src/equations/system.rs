@@ -1,21 +1,22 @@
 //! A score's value and derivative, and Newton's method on them.
 
-use faer::linalg::solvers::DenseSolveCore;
-use faer::{Mat, Side};
+use faer::linalg::solvers::{DenseSolveCore, Solve};
+use faer::{ColRef, Mat, Side};
 use glm_loss::{Score, ScoreFactors};
 
-use super::{Equations, Root, cross, times};
-use crate::ErrorCovariance;
-use crate::kernels::{self, add_scaled, dot, product};
+use super::{Equations, Root};
+use crate::design::Gathered;
+use crate::kernels::{self, add_products, dot, product};
 use crate::separation::Separation;
+use crate::{Column, ErrorCovariance};
 
 /// Everything that depends on the coefficients.
 pub(super) struct State {
     pub beta: Vec<f64>,
     pub eta: Vec<f64>,
     pub q: Vec<f64>,
-    /// For each column, its element of `Σᵢβ` by row; empty without measurement error.
-    pub shifts: Vec<Vec<f64>>,
+    /// The elements of `Σᵢβ` by row, with their positions, unless they are zero in every row.
+    pub shifts: Vec<(usize, Vec<f64>)>,
     /// The score's factors, times the weights.
     pub factors: ScoreFactors,
     pub score: Vec<f64>,
@@ -45,8 +46,11 @@ impl<'a> System<'a> {
         let mut state = self.state(start);
         for _ in 0..most_steps {
             let (jacobian, partials) = self.jacobian(&state);
-            let inverse = jacobian.partial_piv_lu().inverse();
-            let step = times(&inverse, &state.score);
+            let factors = jacobian.partial_piv_lu();
+            let solve = |score: &[f64]| {
+                Vec::from_iter(factors.solve(ColRef::from_slice(score)).iter().copied())
+            };
+            let step = solve(&state.score);
             // Steps are measured by their effect on η, and a root is where they vanish. The score
             // alone proves nothing: it also vanishes as coefficients diverge.
             let size = self.effect(&step, &state.eta) / unit;
@@ -57,12 +61,13 @@ impl<'a> System<'a> {
                 self.state(state.beta.iter().zip(&step).map(|(b, d)| b - length * d).collect())
             };
             if size < 1e-8 {
+                let inverse = factors.inverse();
                 let root = Root { system: self, state: moved(1.0), inverse, partials };
                 return (is_stable(&jacobian) && !self.is_separated(&root)).then_some(root);
             }
             let longest = if linear { 1.0 } else { (2.0 / size).min(1.0) };
             let mut trials = (0..12).map(|halvings| moved(longest / f64::from(1 << halvings)));
-            let remaining = |trial: &State| self.effect(&times(&inverse, &trial.score), &state.eta);
+            let remaining = |trial: &State| self.effect(&solve(&trial.score), &state.eta);
             state = trials.find(|trial| remaining(trial) <= size * unit)?;
         }
         None
@@ -85,8 +90,7 @@ impl<'a> System<'a> {
         /// Beyond this a probability or a rate is within 5e-5 of its limit.
         const FAR: f64 = 10.0;
         let weights = &self.equations.sample.weights;
-        let mut change = vec![0.0; weights.len()];
-        self.equations.combine(step, &mut change);
+        let mut change = self.equations.values.combine(step, vec![0.0; weights.len()]);
         if !self.score.is_linear() {
             change
                 .iter_mut()
@@ -108,8 +112,8 @@ impl<'a> System<'a> {
     pub fn state(&self, beta: Vec<f64>) -> State {
         let Equations { sample, columns, values, ridge } = self.equations;
         let rows = sample.design.rows();
-        let mut eta = sample.offset.map_or_else(|| vec![0.0; rows], <[f64]>::to_vec);
-        self.equations.combine(&beta, &mut eta);
+        let offset = sample.offset.map_or_else(|| vec![0.0; rows], <[f64]>::to_vec);
+        let eta = values.combine(&beta, offset);
         let (mut q, mut shifts) = (vec![0.0; rows], Vec::new());
         if let Some(error) = self.error {
             let unscaled =
@@ -118,51 +122,56 @@ impl<'a> System<'a> {
             let shift = error.times(&terms);
             shift.row_variances(&terms, &mut q);
             let by_row = |&(j, value)| shift.by_row(j, value, sample.inverse_scale(j), rows);
-            shifts = terms.iter().map(by_row).collect();
+            let all = terms.iter().map(by_row).enumerate();
+            shifts = all.filter(|(_, shift)| shift.iter().any(|value| *value != 0.0)).collect();
         }
         let factors = self.factors(&eta, &q);
-        let element = |k: usize| {
-            let correction = shifts.get(k).map_or(0.0, |shift| dot(shift, &factors.shift));
-            dot(&values[k], &factors.covariate) + correction + ridge[k] * beta[k]
-        };
-        let score = (0..beta.len()).map(element).collect();
+        let mut score = values.correlate(&factors.covariate);
+        shifts.iter().for_each(|(k, shift)| score[*k] += dot(shift, &factors.shift));
+        add_products(&mut score, 1.0, ridge, &beta);
         State { beta, eta, q, shifts, factors, score }
     }
 
     /// The derivative of `ψ = a·w + b·Σβ`, through η, through q, and through Σβ.
     pub fn jacobian(&self, state: &State) -> (Mat<f64>, Partials) {
         let Equations { values, ridge, .. } = self.equations;
-        let mut slopes =
-            Vec::from_iter(values.iter().map(|z| product(z, &state.factors.covariate_slope)));
-        let mut jacobian =
-            Mat::from_fn(ridge.len(), ridge.len(), |i, k| if i == k { ridge[i] } else { 0.0 });
-        let mut partials = Partials::default();
-        if let Some(error) = self.error {
-            partials = self.partials(state);
-            let mut shift_slopes = Vec::new();
-            for ((slope, z), shift) in slopes.iter_mut().zip(values).zip(&state.shifts) {
-                add_scaled(slope, 2.0, &product(shift, &partials.a_by_q));
-                let mut shift_slope = product(z, &partials.b_by_eta);
-                add_scaled(&mut shift_slope, 2.0, &product(shift, &partials.b_by_q));
-                shift_slopes.push(shift_slope);
+        let mut jacobian = values.products(&state.factors.covariate_slope);
+        ridge.iter().enumerate().for_each(|(k, ridge)| jacobian[(k, k)] += ridge);
+        let Some(error) = self.error else { return (jacobian, Partials::default()) };
+        let partials = self.partials(state);
+        for (k, shift) in &state.shifts {
+            let through_q = values.correlate(&product(shift, &partials.a_by_q));
+            let through_eta = values.correlate(&product(shift, &partials.b_by_eta));
+            for i in 0..ridge.len() {
+                jacobian[(i, *k)] += 2.0 * through_q[i];
+                jacobian[(*k, i)] += through_eta[i];
             }
-            jacobian += cross(&state.shifts, &shift_slopes);
-            jacobian += self.equations.weighted_error(error, &state.factors.shift);
+            let slope = product(shift, &partials.b_by_q);
+            state.shifts.iter().for_each(|(i, own)| jacobian[(*i, *k)] += 2.0 * dot(own, &slope));
         }
-        (jacobian + cross(values, &slopes), partials)
+        (jacobian + self.equations.weighted_error(error, &state.factors.shift), partials)
     }
 
-    pub fn contributions(&self, state: &State) -> Vec<Vec<f64>> {
+    /// Every row's term in a combination of the equations.
+    pub fn contribution(&self, state: &State, loadings: &[f64]) -> Vec<f64> {
         let State { shifts, factors, .. } = state;
-        let column = |(k, z): (usize, &Vec<f64>)| {
-            let mut terms = product(z, &factors.covariate);
-            shifts
-                .get(k)
-                .into_iter()
-                .for_each(|v| add_scaled(&mut terms, 1.0, &product(v, &factors.shift)));
-            terms
-        };
-        self.equations.values.iter().enumerate().map(column).collect()
+        let combined = self.equations.values.combine(loadings, vec![0.0; state.eta.len()]);
+        let mut terms = product(&combined, &factors.covariate);
+        shifts.iter().for_each(|(k, v)| add_products(&mut terms, loadings[*k], v, &factors.shift));
+        terms
+    }
+
+    /// For each equation, every row's term in it. The levels multiply the score's `covariate`.
+    pub fn contributions(&self, state: &State) -> Gathered<'static> {
+        let (State { shifts, factors, .. }, values) = (state, &self.equations.values);
+        let weighted = values.columns.iter().map(|z| z.map(|row, z| z * factors.covariate[row]));
+        let mut columns = Vec::from_iter(weighted);
+        for (k, shift) in shifts {
+            let mut terms = product(shift, &factors.shift);
+            columns[*k].add_to(&mut terms, 1.0);
+            columns[*k] = Column::Dense(terms.into());
+        }
+        Gathered { rows: values.rows, columns, levels: values.levels.clone() }
     }
 
     /// Differences the score, so that a family need not supply third and fourth derivatives.

@@ -116,7 +116,9 @@ fn lower_triangle(sample: &Sample, response: &[f64], rows: &[usize]) -> Mat<f64>
                 }
                 Some(all) => slots.zip(rows.iter().map(|&row| all[row])).for_each(store),
                 None => {
-                    slots.zip(rows.iter().map(|&row| sample.design.stored(row, j))).for_each(store)
+                    let mut values = vec![0.0; rows.len()];
+                    sample.design.stored_column(j).select(rows).add_to(&mut values, 1.0);
+                    slots.zip(values).for_each(store)
                 }
             }
         }

@@ -8,9 +8,9 @@ mod cone;
 
 use glm_loss::Loss;
 
-use crate::Sample;
-use crate::basis::{RobustBasis, inverse_row_norms};
+use crate::basis::RobustBasis;
 use crate::kernels::{self, dot};
+use crate::{Column, Sample};
 pub use cone::ConeProjection;
 
 /// Where a loss's tails are looked at. The nearer ones serve a formula that overflows further out.
@@ -137,13 +137,32 @@ impl Separation {
         (0..self.basis.values.len()).filter(|&k| Some(k) != self.basis.intercept).collect()
     }
 
+    /// The sign with which a sparse column raises no row's loss, or else zero.
+    fn lone_side(&self, column: &Column) -> f64 {
+        let suits = |&sign: &f64| {
+            let mut suits = true;
+            column.for_each(|i, value| suits &= self.sides[i].violation(sign * value) <= 0.0);
+            suits
+        };
+        if column.is_dense() { 0.0 } else { [1.0, -1.0].into_iter().find(suits).unwrap_or(0.0) }
+    }
+
     /// Imposes the most violated rows in batches, so that few passes over all rows are needed.
     fn direction(&self, covariates: &[usize]) -> Option<Direction> {
         let positions = Vec::from_iter(covariates.iter().copied().chain(self.basis.intercept));
-        let (columns, sides) = (self.basis.select(&positions), &self.sides);
-        let scales = inverse_row_norms(&columns, sides.len());
+        let (columns, sides) = (self.basis.values.select(&positions), &self.sides);
+        let scales = columns.inverse_row_norms();
         let signed = Vec::from_iter(sides.iter().zip(&scales).map(|(side, s)| side.sign() * s));
-        let mut projection = ConeProjection::new(columns.iter().map(|z| dot(z, &signed)).collect());
+        // Levels of a large factor that separate on their own spare the search.
+        let lone = Vec::from_iter(columns.columns.iter().map(|column| self.lone_side(column)));
+        if lone.iter().any(|&side| side != 0.0) {
+            let margins =
+                kernels::product(&columns.combine(&lone, vec![0.0; sides.len()]), &signed);
+            if margins.iter().any(|&margin| margin > MARGIN) {
+                return Some(Direction { beta: lone, margins });
+            }
+        }
+        let mut projection = ConeProjection::new(columns.correlate(&signed));
         // The projection's length is the sum of the margins, so a shorter one separates no row.
         let vanished = |projection: &ConeProjection| !projection.norm().gt(&MARGIN);
         let batch = 2 * columns.len() + 8;
@@ -154,9 +173,7 @@ impl Separation {
         while !vanished(&projection) {
             steps.next()?;
             let beta = Vec::from_iter(projection.point.iter().map(|x| x / projection.norm()));
-            let mut changes = vec![0.0; sides.len()];
-            let terms = Vec::from_iter(beta.iter().copied().zip(columns.iter().copied()));
-            kernels::parallel_combine(&mut changes, &terms);
+            let changes = columns.combine(&beta, vec![0.0; sides.len()]);
             let violation = |i: usize| sides[i].violation(changes[i] * scales[i]);
             let mut violated = Vec::from_iter((0..sides.len()).filter(|&i| violation(i) > TIE));
             if violated.is_empty() {
@@ -169,7 +186,8 @@ impl Separation {
                 violated.truncate(batch);
             }
             let normal = |i: usize| {
-                Vec::from_iter(columns.iter().map(|z| -changes[i].signum() * scales[i] * z[i]))
+                let scale = -changes[i].signum() * scales[i];
+                Vec::from_iter(columns.columns.iter().map(|z| scale * z.get(i)))
             };
             normals.extend(violated.into_iter().map(normal));
             while !vanished(&projection)
