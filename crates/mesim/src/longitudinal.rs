@@ -1,4 +1,4 @@
-//! Repeated measures of subjects, from a linear mixed model.
+//! Repeated measures of subjects, from a mixed model.
 
 use crate::error::{Domain, check_count, check_overflow};
 use crate::{Covariates, Error, Family, Matrix, Result, Stream};
@@ -75,6 +75,11 @@ impl Longitudinal {
 
     /// Draws data with one column for each fixed effect in `beta`.
     pub fn sample(&self, beta: &[f64], rng: &mut Stream) -> Result<Panel> {
+        self.sample_family(Family::Gaussian { sd: self.noise_sd }, beta, rng)
+    }
+
+    /// The same for any family, whose own noise takes the place of ε.
+    pub fn sample_family(&self, family: Family, beta: &[f64], rng: &mut Stream) -> Result<Panel> {
         check_count("the number of subjects", self.subjects)?;
         check_count("the number of visits", self.visits)?;
         let x = self.sample_covariates(beta.len(), rng)?;
@@ -86,7 +91,7 @@ impl Longitudinal {
             *eta += intercepts[subject] + slopes[subject] * time;
         }
         let eta = check_overflow("a random effect", eta)?;
-        let y = Family::Gaussian { sd: self.noise_sd }.sample(&eta, rng)?;
+        let y = family.sample(&eta, rng)?;
         Ok(Panel { x, y, subject, time, intercepts, slopes })
     }
 

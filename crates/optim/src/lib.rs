@@ -24,9 +24,7 @@ pub use equations::{Equations, NoRoot, Root};
 pub use error::InputError;
 pub use glm_path::{GlmPath, PathError};
 pub use lars::{Knots, Lars};
-pub use mixed::{
-    Mixed, MixedError, MixedFit, MixedModel, MixedSummary, RandomEffects, VarianceMethod,
-};
+pub use mixed::*;
 pub use objective::{CrossProducts, Glm, Gram, Joint, Objective, Shape};
 pub use path::{Level, Path, PenaltyWeights, Point, Stop};
 pub use sample::{Coefficients, Rows, Sample};

@@ -1,6 +1,7 @@
 //! The caller's description of the random effects.
 
-use super::MixedError;
+use super::groups::{Groups, standardise};
+use super::{Matrix, MixedError};
 use crate::error::{check_length, check_values};
 
 /// A random intercept for each group, and any random slopes, all correlated with each other.
@@ -39,6 +40,20 @@ impl<'a> RandomEffects<'a> {
     /// The number of random effects of one group: its intercept and its slopes.
     pub fn per_group(&self) -> usize {
         1 + self.slopes.len()
+    }
+
+    /// Each row's group.
+    pub fn group_of_row(&self) -> &'a [usize] {
+        self.group_of_row
+    }
+
+    /// Checks that the rows of positive weight can tell the effects apart. Returns the intercept
+    /// and slopes as rows, uncorrelated and with a mean square of one, and the matrix that takes
+    /// their effects to the caller's units.
+    pub fn standardised(&self, weights: &[f64]) -> Result<(Matrix, Matrix), MixedError> {
+        check_length("the grouping", self.group_of_row.len(), weights.len())?;
+        let rows = Groups::new(self, weights)?.blocks.rows;
+        standardise(self, weights.iter().map(|&weight| f64::from(weight > 0.0)).collect(), rows)
     }
 }
 

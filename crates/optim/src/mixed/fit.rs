@@ -21,6 +21,8 @@ pub struct MixedFit {
     pub standard_errors: Coefficients,
     /// Satterthwaite's degrees of freedom for each standard error, which allow for that.
     pub degrees_of_freedom: Coefficients,
+    /// Their covariance, by increasing column and with any intercept last.
+    pub covariance: Vec<Vec<f64>>,
     /// The variances, log-likelihood and predicted random effects.
     pub summary: MixedSummary,
     /// The variance parameters, from which a similar fit can start.
@@ -43,11 +45,13 @@ impl MixedModel<'_> {
         let (sums, origin) = self.read_rows(&columns);
         let (likelihood, best) = self.maximum(&columns, sums, method, start)?;
         let (beta, nuisance) = (coefficients(&best, origin), summary::pack(&best));
-        let (standard_errors, degrees_of_freedom) = uncertainty(sample, &likelihood, &best);
+        let (standard_errors, degrees_of_freedom, covariance) =
+            uncertainty(sample, &likelihood, &best);
         Ok(MixedFit {
             coefficients: sample.unscale(&columns, &beta),
             standard_errors,
             degrees_of_freedom,
+            covariance,
             summary: self.summarise(&columns, &beta, &nuisance)?,
             nuisance,
         })

@@ -115,7 +115,7 @@ fn subtract_by_group(
 /// The intercept and slopes over the rows where `used` is 1, made uncorrelated with a mean square
 /// of one so that their units cannot matter, and the matrix that takes their effects to the
 /// caller's units.
-fn standardise(
+pub(super) fn standardise(
     effects: &RandomEffects,
     used: Vec<f64>,
     rows: usize,

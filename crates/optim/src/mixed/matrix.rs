@@ -12,11 +12,20 @@ pub(super) trait Vectors<'v>: ExactSizeIterator<Item = &'v [f64]> + Clone {}
 
 impl<'v, T: ExactSizeIterator<Item = &'v [f64]> + Clone> Vectors<'v> for T {}
 
-/// A dense matrix, stored by rows.
+/// A small dense matrix, such as the covariance of a subject's random effects.
+///
+/// ```
+/// let matrix = optim::Matrix::from_fn(2, 2, |i, j| if i == j { 2.0 } else { 1.0 });
+/// let inverse = matrix.inverse(0.0).unwrap();
+/// assert!((inverse[(0, 1)] + 1.0 / 3.0).abs() < 1e-15);
+/// ```
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Matrix {
+pub struct Matrix {
+    /// The number of rows.
     pub height: usize,
+    /// The number of columns.
     pub width: usize,
+    /// The entries, row by row.
     pub values: Vec<f64>,
 }
 
@@ -35,6 +44,7 @@ impl IndexMut<(usize, usize)> for Matrix {
 }
 
 impl Matrix {
+    /// A matrix of zeros.
     pub fn zeros(height: usize, width: usize) -> Self {
         // Zeroed memory is quick to get in whole pages, and slow in small pieces.
         if height * width > 4096 {
@@ -43,10 +53,12 @@ impl Matrix {
         Self::from_fn(height, width, |_, _| 0.0)
     }
 
+    /// The identity.
     pub fn identity(size: usize) -> Self {
         Self::from_fn(size, size, |i, j| f64::from(i == j))
     }
 
+    /// The matrix with the given entry at each row and column.
     pub fn from_fn(height: usize, width: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
         let mut values = Vec::with_capacity(height * width);
         for i in 0..height {
@@ -55,18 +67,22 @@ impl Matrix {
         Self { height, width, values }
     }
 
+    /// One row.
     pub fn row(&self, i: usize) -> &[f64] {
         &self.values[i * self.width..][..self.width]
     }
 
+    /// One row, to change.
     pub fn row_mut(&mut self, i: usize) -> &mut [f64] {
         &mut self.values[i * self.width..][..self.width]
     }
 
-    pub fn rows(&self) -> impl Vectors<'_> {
+    /// Each row in turn.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = &[f64]> + Clone {
         (0..self.height).map(|i| self.row(i))
     }
 
+    /// The transpose.
     pub fn transposed(&self) -> Self {
         Self::from_fn(self.width, self.height, |i, j| self[(j, i)])
     }
@@ -94,10 +110,10 @@ impl Matrix {
     }
 
     /// The product of each `left` vector with each `right` one.
-    pub fn products<'v>(left: impl Vectors<'v>, right: impl Vectors<'v>) -> Self {
+    pub(super) fn products<'v>(left: impl Vectors<'v>, right: impl Vectors<'v>) -> Self {
         let (height, width) = (left.len(), right.len());
         let mut values = Vec::with_capacity(height * width);
-        if height < 3 || left.clone().all(|vector| vector.len() < SHORT) {
+        if height < 3 || width == 0 || left.clone().all(|vector| vector.len() < SHORT) {
             left.for_each(|a| values.extend(right.clone().map(|b| dot(a, b))));
         } else {
             values.resize(height * width, 0.0);
@@ -134,6 +150,32 @@ impl Matrix {
         Ok(whitener)
     }
 
+    /// The inverse of a positive definite matrix, with the error of [`whitener`](Self::whitener).
+    pub fn inverse(&self, least_share: f64) -> Result<Self, usize> {
+        let whitener = self.whitener(least_share)?;
+        Ok(whitener.transposed().times(&whitener))
+    }
+
+    /// `self·vector`.
+    pub fn apply(&self, vector: &[f64]) -> Vec<f64> {
+        self.rows().map(|row| dot(row, vector)).collect()
+    }
+
+    /// Adds `scale·left·rightᵀ`.
+    pub fn add_outer(&mut self, scale: f64, left: &[f64], right: &[f64]) {
+        for (i, left) in left.iter().enumerate() {
+            add_scaled(self.row_mut(i), scale * left, right);
+        }
+    }
+
+    /// Turns rows `i` and `j` through an angle.
+    fn rotate_rows(&mut self, (i, j): (usize, usize), (sin, cos): (f64, f64)) {
+        for k in 0..self.width {
+            let (a, b) = (self[(i, k)], self[(j, k)]);
+            (self[(i, k)], self[(j, k)]) = (cos * a + sin * b, cos * b - sin * a);
+        }
+    }
+
     /// The eigenvalues of a symmetric matrix, and its eigenvectors as rows, by Jacobi rotations.
     pub fn eigen(mut self) -> (Vec<f64>, Self) {
         const SWEEP_LIMIT: usize = 30;
@@ -147,10 +189,11 @@ impl Matrix {
                 }
                 let angle = 0.5 * (2.0 * self[(i, j)] / (self[(i, i)] - self[(j, j)])).atan();
                 let (sin, cos) = angle.sin_cos();
-                let mut rotation = Self::identity(size);
-                (rotation[(i, i)], rotation[(i, j)]) = (cos, sin);
-                (rotation[(j, i)], rotation[(j, j)]) = (-sin, cos);
-                (self, vectors) = (rotation.sandwich(&self), rotation.times(&vectors));
+                vectors.rotate_rows((i, j), (sin, cos));
+                self.rotate_rows((i, j), (sin, cos));
+                for row in self.values.chunks_mut(size) {
+                    (row[i], row[j]) = (cos * row[i] + sin * row[j], cos * row[j] - sin * row[i]);
+                }
                 (self[(i, j)], self[(j, i)], diagonal) = (0.0, 0.0, false);
             }
             if diagonal {

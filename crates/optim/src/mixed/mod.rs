@@ -27,6 +27,7 @@ use effects::safe_to_square;
 pub use error::MixedError;
 pub use fit::MixedFit;
 use groups::Groups;
+pub use matrix::Matrix;
 pub use objective::Mixed;
 pub use summary::MixedSummary;
 

@@ -14,8 +14,10 @@ use crate::kernels::add_scaled;
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct MixedSummary {
-    /// The variance σ² of the noise.
+    /// The variance σ² of the noise, or another family's dispersion.
     pub residual_variance: f64,
+    /// Whether that was estimated. For binary and count responses it is 1 by definition.
+    pub has_dispersion: bool,
     /// The covariance matrix of one group's random effects.
     pub covariance: Vec<Vec<f64>>,
     /// Whether that matrix is on the boundary: a variance is 0 or a correlation is ±1.
@@ -24,6 +26,20 @@ pub struct MixedSummary {
     pub log_likelihood: f64,
     /// Each group's conditional mean effects. They are zero for a group with no row in the sample.
     pub effects: Vec<Vec<f64>>,
+}
+
+impl MixedSummary {
+    /// Gathers the fields. `dispersion` is `None` for a family that has none.
+    pub fn new(
+        dispersion: Option<f64>,
+        covariance: Vec<Vec<f64>>,
+        singular: bool,
+        log_likelihood: f64,
+        effects: Vec<Vec<f64>>,
+    ) -> Self {
+        let (residual_variance, has_dispersion) = (dispersion.unwrap_or(1.0), dispersion.is_some());
+        Self { residual_variance, has_dispersion, covariance, singular, log_likelihood, effects }
+    }
 }
 
 /// The nuisance vector: σ², the log-likelihood, and then D row by row.
@@ -71,7 +87,13 @@ impl MixedModel<'_> {
         let scaled = |row: &[f64]| row.iter().map(|value| residual_variance * value).collect();
         let covariance = root.times_transposed(&root).rows().map(scaled).collect();
         let singular = ratio.rank() < size;
-        Ok(MixedSummary { residual_variance, covariance, singular, log_likelihood, effects })
+        Ok(MixedSummary::new(
+            Some(residual_variance),
+            covariance,
+            singular,
+            log_likelihood,
+            effects,
+        ))
     }
 
     pub(super) fn unpack_ratio(&self, nuisance: &[f64]) -> Result<Ratio, MixedError> {

@@ -6,12 +6,12 @@ use super::search::Step;
 use super::stack::pairs;
 use crate::{Coefficients, Sample};
 
-/// The standard errors and degrees of freedom at the maximum of `likelihood`.
+/// The standard errors, degrees of freedom and covariance at the maximum of `likelihood`.
 pub(super) fn uncertainty(
     sample: &Sample,
     likelihood: &Likelihood,
     maximum: &Profile,
-) -> (Coefficients, Coefficients) {
+) -> (Coefficients, Coefficients, Vec<Vec<f64>>) {
     // Each coefficient, the intercept last, as a combination of uncorrelated ones of variance σ².
     let (columns, whitener) = (likelihood.columns(), &maximum.whitener);
     let count = columns.len();
@@ -49,5 +49,12 @@ pub(super) fn uncertainty(
         Coefficients { intercept: value(count), terms }
     };
     let scale = |j: usize| columns.get(j).map_or(1.0, |&column| sample.inverse_scale(column));
-    (list(&|j| scale(j) * (maximum.residual_variance * variances[j]).sqrt()), list(&freedom))
+    let covariance = |j: usize, k: usize| {
+        scale(j) * scale(k) * maximum.residual_variance * dot(contrasts.row(j), contrasts.row(k))
+    };
+    let mut order = Vec::from_iter((0..count).filter(|&j| columns[j] < sample.design.covariates()));
+    order.sort_unstable_by_key(|&j| columns[j]);
+    order.extend(sample.has_intercept().then_some(count));
+    let matrix = order.iter().map(|&j| order.iter().map(|&k| covariance(j, k)).collect());
+    (list(&|j| covariance(j, j).sqrt()), list(&freedom), matrix.collect())
 }
