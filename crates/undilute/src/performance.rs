@@ -1,1 +1,0 @@
-//! How well a model predicts rows that it was not fitted on.
