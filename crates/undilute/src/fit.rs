@@ -282,5 +282,6 @@ fn suits_cross_products(design: &Design, plan: &Plan) -> bool {
     if plan.options.group.is_some() {
         most = most.max(design.rows().min(400));
     }
-    plan.loss.is_least_squares() && design.is_dense() && design.covariates() <= most
+    let is_mostly_filled = 8 * design.entries_per_column() >= design.rows();
+    plan.loss.is_least_squares() && is_mostly_filled && design.covariates() <= most
 }

@@ -173,6 +173,12 @@ pub enum Note {
         list(.columns)
     )]
     NotProportional { columns: Vec<String> },
+    #[error(
+        "the strata are small for a model of blank or noisy predictors, so effects may be about \
+         {:.0}% too weak; merge strata if you can",
+        100.0 * .share
+    )]
+    SmallStrata { share: f64 },
 
     #[error(
         "column '{column}' lies far outside the range that was fitted, {} to {}, in {}, such as \

@@ -4,6 +4,7 @@ use optim::Sample;
 
 use super::Frame;
 use crate::note::{Note, rounded};
+use crate::table::Column;
 use crate::terms::{range, untransformed};
 
 /// A row with this share of a column's variance shrinks its coefficient by as much.
@@ -24,7 +25,11 @@ pub(crate) fn dominant_rows(frame: &Frame, sample: &Sample, noted: &[Note]) -> O
         let ([low, high], moments) = (design.range(column), sample.moments(column));
         let reach = (high - moments.mean).max(moments.mean - low) / moments.sd;
         // The range clears nearly every column without reading it.
-        (design.is_dense() && reach * reach > 0.5 * DOMINANT_SHARE * rows as f64).then_some(())?;
+        (reach * reach > 0.5 * DOMINANT_SHARE * rows as f64).then_some(())?;
+        // A lone value is ordinary in a sparse column, and in an indicator.
+        let source = &frame.variables.table.columns()
+            [frame.variables.columns(frame.features.variables[column])[0]];
+        matches!(source, Column::Numeric(_)).then_some(())?;
         let values = Vec::from_iter((0..rows).map(|row| design.get(row, column)));
         let (row, value, share) = dominant(&values)?;
         let variables = &frame.variables;

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use faer::Mat;
-use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 use crate::note::Note;
@@ -85,14 +84,41 @@ impl Survey {
 
     /// The covariance of some totals, given each row's weighted term in each of them.
     pub fn covariance(&self, terms: &[Vec<f64>]) -> Mat<f64> {
-        let independent = |terms: &Vec<f64>| match &self.units {
-            Some(units) => units.deviations(terms),
-            None => terms.iter().zip(0..).map(|(t, row)| t / self.frequency(row).sqrt()).collect(),
+        self.sandwich(|sets, multipliers| {
+            let count = multipliers.map_or(terms.first().map_or(0, Vec::len), <[f64]>::len);
+            let mut totals = Mat::<f64>::zeros(count, terms.len());
+            for (k, terms) in terms.iter().enumerate() {
+                let totals = totals.col_as_slice_mut(k);
+                terms
+                    .iter()
+                    .enumerate()
+                    .for_each(|(row, term)| totals[sets.map_or(row, |all| all[row])] += term);
+                totals
+                    .iter_mut()
+                    .zip(multipliers.unwrap_or_default())
+                    .for_each(|(total, m)| *total *= m.sqrt());
+            }
+            totals.transpose() * &totals
+        })
+    }
+
+    /// The same, from a function that sums the products of those totals over sets of rows. It takes
+    /// each row's set, unless each is alone, and any multiplier for each set.
+    pub fn sandwich(
+        &self,
+        products: impl Fn(Option<&[usize]>, Option<&[f64]>) -> Mat<f64>,
+    ) -> Mat<f64> {
+        let Some(units) = &self.units else {
+            let shares =
+                self.frequencies.as_ref().map(|all| Vec::from_iter(all.iter().map(|f| f.recip())));
+            return products(None, shares.as_deref());
         };
-        let parts: Vec<Vec<f64>> = terms.par_iter().map(independent).collect();
-        let length = parts.first().map_or(0, Vec::len);
-        let parts = Mat::from_fn(length, parts.len(), |part, total| parts[total][part]);
-        parts.transpose() * &parts
+        // The variance of units about their stratum's mean, as if drawn with replacement.
+        let sizes = units.sizes();
+        let of_stratum = Vec::from_iter(sizes.iter().map(|size| (size - 1.0).max(1.0).recip()));
+        let of_unit = Vec::from_iter(units.strata.iter().map(|&h| sizes[h] * of_stratum[h]));
+        let strata = Vec::from_iter(units.of_row.iter().map(|&unit| units.strata[unit]));
+        products(Some(&units.of_row), Some(&of_unit)) - products(Some(&strata), Some(&of_stratum))
     }
 }
 
@@ -163,17 +189,5 @@ impl Units {
         let mut totals = vec![0.0; self.strata.len()];
         terms.into_iter().zip(&self.of_row).for_each(|(term, &unit)| totals[unit] += term);
         totals
-    }
-
-    /// Each unit's total less its stratum's mean, scaled so that the squares sum to the variance
-    /// under sampling with replacement.
-    fn deviations(&self, terms: &[f64]) -> Vec<f64> {
-        let (totals, sizes) = (self.totals(terms.iter().copied()), self.sizes());
-        let mut means = vec![0.0; sizes.len()];
-        totals.iter().zip(&self.strata).for_each(|(total, &h)| means[h] += total / sizes[h]);
-        let deviation = |(total, &h): (&f64, &usize)| {
-            (total - means[h]) * (sizes[h] / (sizes[h] - 1.0).max(1.0)).sqrt()
-        };
-        totals.iter().zip(&self.strata).map(deviation).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! The deviance of a path's points on the rows of one fold.
 
 use glm_loss::{Evaluation, Loss};
-use optim::ErrorCovariance;
+use optim::{Column, ErrorCovariance};
 
 use crate::context::Context;
 use crate::output::PathPoint;
@@ -12,8 +12,7 @@ pub(super) struct HeldOut<'a> {
     rows: &'a [usize],
     loss: &'a dyn Loss,
     error: Option<&'a ErrorCovariance>,
-    /// Empty until gathered.
-    columns: Vec<Vec<f64>>,
+    columns: Vec<Option<Column<'static>>>,
 }
 
 impl<'a> HeldOut<'a> {
@@ -24,7 +23,7 @@ impl<'a> HeldOut<'a> {
         loss: &'a dyn Loss,
         error: Option<&'a ErrorCovariance>,
     ) -> Self {
-        let (rows, columns) = (&context.frame.folds[fold], vec![Vec::new(); context.factors.len()]);
+        let (rows, columns) = (&context.frame.folds[fold], vec![None; context.factors.len()]);
         Self { context, rows, loss, error, columns }
     }
 
@@ -44,11 +43,8 @@ impl<'a> HeldOut<'a> {
             let mut eta =
                 Vec::from_iter(offset.iter().map(|offset| offset + coefficients.intercept));
             for &(column, beta) in &coefficients.terms {
-                let values = &mut self.columns[column];
-                if values.is_empty() {
-                    values.extend(rows.iter().map(|&row| sample.design().get(row, column)));
-                }
-                eta.iter_mut().zip(values).for_each(|(eta, value)| *eta += beta * *value);
+                let select = || sample.design().select(rows, column);
+                self.columns[column].get_or_insert_with(select).add_to(&mut eta, beta);
             }
             let all_rows = sample.design().rows();
             let q =

@@ -21,18 +21,12 @@ pub(super) fn of_exact(context: &Context, equations: &Equations, root: &Root) ->
         let dispersion = (!sandwich).then(|| overdispersion(context, root, residual_freedom));
         let dispersion = dispersion.flatten();
         notes.extend(dispersion.map(|dispersion| Note::Overdispersion { dispersion }));
-        let covariance = match (sandwich, &survey.units) {
-            (false, _) => model_based_covariance(context, equations, root, residual_freedom),
-            (true, Some(_)) => {
-                let bread = inverse_information(context, equations, root);
-                around(&bread, survey.covariance(&root.contributions()))
-            }
-            (true, None) => {
-                around(root.inverse_jacobian(), survey.covariance(&root.contributions()))
-            }
+        let covariance = match sandwich {
+            true => design_based_covariance(context, equations, root),
+            false => model_based_covariance(context, equations, root, residual_freedom),
         };
         let freedom = dispersion.and(Some(residual_freedom)).or(freedom(context, residual_freedom));
-        let inference = in_units(context, equations, &covariance, freedom);
+        let inference = in_units(context, equations, root, &covariance, freedom);
         Inference {
             sandwich,
             log_likelihood: log_likelihood(context, root).filter(|value| value.is_finite()),
@@ -52,7 +46,7 @@ pub(super) fn of_corrected(
         let freedom = freedom(context, residual_freedom);
         let sandwich = |terms: &[Vec<f64>]| {
             let filling = context.frame.survey.covariance(terms);
-            in_units(context, equations, &around(root.inverse_jacobian(), filling), freedom)
+            in_units(context, equations, root, &around(root.inverse_jacobian(), filling), freedom)
         };
         let influence = noise.influence(root, equations.columns());
         let mut contributions = root.contributions();
@@ -109,20 +103,26 @@ fn around(bread: &Mat<f64>, filling: Mat<f64>) -> Mat<f64> {
 fn in_units(
     context: &Context,
     equations: &Equations,
+    root: &Root,
     covariance: &Mat<f64>,
     freedom: Option<f64>,
 ) -> Inference {
     let (sample, columns) = (context.sample, equations.columns());
     let covariates = &columns[..columns.len() - usize::from(sample.has_intercept())];
-    let unscale = |standardised: Vec<f64>| {
-        let own = sample.unscale(columns, &standardised);
-        let intercept = sample.has_intercept().then_some(own.intercept);
-        Vec::from_iter(covariates.iter().map(|&column| own.get(column)).chain(intercept))
-    };
-    let half =
-        Vec::from_iter(covariance.col_iter().map(|own| unscale(own.iter().copied().collect())));
-    let whole = (0..columns.len()).map(|k| unscale(half.iter().map(|own| own[k]).collect()));
-    Inference::of_covariance(covariates, whole.collect(), freedom)
+    let covariance = root.unscale_covariance(covariance);
+    let rows = covariance.col_iter().map(|own| own.iter().copied().collect());
+    Inference::of_covariance(covariates, rows.collect(), freedom)
+}
+
+fn design_based_covariance(context: &Context, equations: &Equations, root: &Root) -> Mat<f64> {
+    let survey = &context.frame.survey;
+    let covariance = survey.sandwich(|sets, multipliers| root.robust_covariance(sets, multipliers));
+    if survey.units.is_none() || context.plan.family.traits().information == Information::Observed {
+        return covariance;
+    }
+    // Survey software and GEE have the expected information as their bread.
+    let observed = root.inverse_jacobian().partial_piv_lu().inverse();
+    around(&(inverse_information(context, equations, root) * observed), covariance)
 }
 
 fn inverse_information(context: &Context, equations: &Equations, root: &Root) -> Mat<f64> {

@@ -171,6 +171,7 @@ impl<'a> Grouped<'a> {
             slopes: options.random_slopes.clone(),
             reml: options.reml,
             summary,
+            for_noisy_rows: None,
         };
         Estimates { random: Some(random), notes, ..Estimates::of(coefficients) }
     }

@@ -63,7 +63,10 @@ pub(crate) fn check_support(options: &Options, family: Option<&Family>) -> Resul
 
 /// Whether blanks among the predictors are to be modelled, and can be.
 pub(crate) fn models_blanks(options: &Options) -> bool {
-    options.keeps_blanks() && likelihood::support_of_blanks(options).check(options, None).is_ok()
+    // REML needs complete rows.
+    options.keeps_blanks()
+        && !options.reml
+        && likelihood::support_of_blanks(options).check(options, None).is_ok()
 }
 
 pub(crate) fn estimate(context: &Context) -> Result<Outcome> {

@@ -145,6 +145,8 @@ pub struct RandomPart {
     pub reml: bool,
     /// The variance components, and each subject's predicted effects.
     pub summary: MixedSummary,
+    /// The same with any error ignored, which goes with the coefficients for noisy rows.
+    pub(crate) for_noisy_rows: Option<MixedSummary>,
 }
 
 /// What Cox regression adds to a fit.

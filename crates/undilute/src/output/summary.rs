@@ -489,7 +489,7 @@ impl Adaptive {
 
 impl RandomPart {
     fn summarised(&self, has_dispersion: bool) -> RandomSummary<'_> {
-        let Self { group, subjects, slopes, reml, summary } = self;
+        let Self { group, subjects, slopes, reml, summary, for_noisy_rows: _ } = self;
         let effects = Vec::from_iter(summary.effects.iter().map(Vec::as_slice).enumerate());
         RandomSummary {
             group,

@@ -6,12 +6,19 @@ use super::Options;
 use crate::error::{Error, Result};
 
 impl Options {
-    pub(crate) fn parsed_formula(&self) -> Result<Option<Formula>> {
+    /// The formula, if there is one. It must name its response, as [`resolved`](Self::resolved) makes it.
+    pub fn parsed_formula(&self) -> Result<Option<Formula>> {
         Ok(self.formula.as_deref().map(Formula::parse).transpose()?)
     }
 
-    /// The name of the response, and the options with the formula's times, groups and so on among them.
-    pub(crate) fn resolved(&self, response: &str) -> Result<(Self, String)> {
+    /// The options with the formula's times, groups and so on among them, and the name of the response.
+    ///
+    /// ```
+    /// let (options, response) = undilute::Options::new().formula("Surv(years, died) ~ age").resolved("")?;
+    /// assert_eq!((options.time.as_deref(), &response[..]), (Some("years"), "died"));
+    /// # Ok::<(), undilute::Error>(())
+    /// ```
+    pub fn resolved(&self, response: &str) -> Result<(Self, String)> {
         let mut this = self.clone();
         if let Some(text) = this.formula.as_mut().filter(|text| text.trim_start().starts_with('~'))
         {

@@ -227,16 +227,7 @@ impl Term {
         for (column, beta) in
             self.columns(table, lookup, &UsedRows::all(table.rows()))?.iter().zip(beta)
         {
-            match column {
-                optim::Column::Dense(values) => {
-                    sum.iter_mut().zip(values.iter()).for_each(|(sum, x)| *sum += beta * x);
-                }
-                optim::Column::Sparse { rows, values } => {
-                    rows.iter()
-                        .zip(values.iter())
-                        .for_each(|(&row, x)| sum[row as usize] += beta * x);
-                }
-            }
+            column.add_to(&mut sum, *beta);
         }
         Ok(sum)
     }

@@ -1,26 +1,11 @@
 //! Agreement with stored output of glmnet, glm, skglm, lars, deming and mcr.
 
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use undilute::glm_loss::Gaussian;
 use undilute::optim::{Design, Glm, Lars, PenaltyWeights, Rows, Sample};
 use undilute::{Deming, DemingErrors, Table, deming};
 
-use crate::support::{assert_close, dense, fit, numbered, options};
-
-fn stored(name: &str) -> Value {
-    let path = format!("{}/tests/data/{name}.json", env!("CARGO_MANIFEST_DIR"));
-    serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap()
-}
-
-fn read<T: DeserializeOwned>(value: &Value) -> T {
-    T::deserialize(value).unwrap()
-}
-
-fn table(columns: &Value) -> Table<'static> {
-    let columns = columns.as_object().unwrap().iter();
-    Table::new(columns.map(|(name, values)| (name, read::<Vec<f64>>(values).into()))).unwrap()
-}
+use crate::support::{assert_close, dense, fit, numbered, options, read, stored, stored_table};
 
 fn fit_stored(data: &Table, mut settings: Value) -> undilute::Fit {
     settings["predictors"] = json!({ "only": Vec::from_iter((1..=8).map(|j| format!("x{j}"))) });
@@ -32,7 +17,7 @@ fn fit_stored(data: &Table, mut settings: Value) -> undilute::Fit {
 #[test]
 fn paths_and_cross_validation_match_glmnet_and_skglm() {
     let (glmnet, skglm) = (stored("glmnet"), stored("skglm"));
-    let data = table(&glmnet["data"]);
+    let data = stored_table(&glmnet["data"]);
     for case in glmnet["paths"].as_array().unwrap().iter().chain(skglm.as_array().unwrap()) {
         println!("{}", case["options"]);
         let mut settings = case["options"].clone();
@@ -58,7 +43,7 @@ fn unpenalised_fits_match_glm() {
     let glmnet = stored("glmnet");
     for case in glmnet["unpenalised"].as_array().unwrap() {
         let settings = json!({ "family": case["family"], "penalty": "none", "offset": "offset" });
-        let fit = fit_stored(&table(&glmnet["data"]), settings);
+        let fit = fit_stored(&stored_table(&glmnet["data"]), settings);
         let (estimates, errors): (Vec<f64>, Vec<f64>) =
             read::<Vec<(f64, f64)>>(&case["table"]).into_iter().unzip();
         let inference = fit.inference.unwrap();
@@ -104,7 +89,7 @@ fn deming_lines_match_mcr_and_deming() {
     let stored = stored("deming");
     let check = |errors: DemingErrors, expected: &Value, tolerance: f64| {
         let Deming { intercept, slope, interval_multiplier, .. } =
-            deming(&table(&stored["data"]), "aas", "aes", &errors).unwrap();
+            deming(&stored_table(&stored["data"]), "aas", "aes", &errors).unwrap();
         let row = |estimate: undilute::Estimate| {
             let reach = interval_multiplier * estimate.standard_error;
             [

@@ -2,6 +2,8 @@
 
 use proptest::test_runner::{Config, RngSeed};
 use rayon::prelude::*;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use undilute::mesim::{self, Covariates, ErrorVariance, Matrix, Stream};
 use undilute::{Coefficients, Column, Fit, Labels, Options, Table};
@@ -27,6 +29,34 @@ pub fn refusal(table: &Table, json: Value) -> String {
 /// A fit's notes, as one text.
 pub fn notes(fit: &Fit) -> String {
     Vec::from_iter(fit.notes.iter().map(ToString::to_string)).join("; ")
+}
+
+/// A peer's answers, from `tests/data`.
+pub fn stored(name: &str) -> Value {
+    let path = format!("{}/tests/data/{name}.json", env!("CARGO_MANIFEST_DIR"));
+    serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap()
+}
+
+pub fn read<T: DeserializeOwned>(value: &Value) -> T {
+    T::deserialize(value).unwrap()
+}
+
+/// Stored columns of numbers or text, in which null is a blank.
+pub fn stored_table(columns: &Value) -> Table<'static> {
+    let column = |values: &Value| match Vec::<Option<f64>>::deserialize(values) {
+        Ok(numbers) => Vec::from_iter(numbers.iter().map(|x| x.unwrap_or(f64::NAN))).into(),
+        Err(_) => Column::Text(Labels::new(values.as_array().unwrap().iter().map(Value::as_str))),
+    };
+    Table::new(columns.as_object().unwrap().iter().map(|(name, own)| (name, column(own)))).unwrap()
+}
+
+/// Some rows of a table, perhaps more than once.
+pub fn rows_of(table: &Table, rows: &[usize]) -> Table<'static> {
+    let pick = |column: &Column| match column {
+        Column::Text(labels) => Column::Text(Labels::new(rows.iter().map(|&row| labels.get(row)))),
+        _ => Vec::from_iter(rows.iter().map(|&row| column.numbers().unwrap()[row])).into(),
+    };
+    Table::new(table.names().iter().zip(table.columns().iter().map(pick))).unwrap()
 }
 
 pub fn table(columns: &[(&str, &[f64])]) -> Table<'static> {

@@ -272,7 +272,7 @@ impl Model {
         }
         self.impute(table, &lookup, rows, &mut eta)?;
         if let Some(subjects) = &self.subjects {
-            subjects.apply(self.family.likelihood(), table, &lookup, &mut eta)?;
+            subjects.apply(self.family.likelihood(), table, &lookup, rows, &mut eta)?;
         }
         Ok(eta)
     }

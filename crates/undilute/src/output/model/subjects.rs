@@ -90,6 +90,7 @@ impl SubjectEffects {
         _loss: &dyn glm_loss::Loss,
         table: &Table,
         lookup: &Lookup,
+        _rows: super::NewRows,
         eta: &mut [f64],
     ) -> Result<()> {
         eta.iter_mut().zip(self.shifts(table, lookup)?).for_each(|(eta, shift)| *eta += shift);
