@@ -18,6 +18,18 @@ pub(crate) fn add_scaled(out: &mut [f64], scale: f64, x: &[f64]) {
     Arch::new().dispatch(|| out.iter_mut().zip(x).for_each(|(out, x)| *out += scale * x));
 }
 
+/// The product of two vectors, entry by entry.
+pub(crate) fn product(a: &[f64], b: &[f64]) -> Vec<f64> {
+    a.iter().zip(b).map(|(a, b)| a * b).collect()
+}
+
+/// `Xβ`, for one column or more.
+pub(crate) fn combine(columns: &[impl AsRef<[f64]>], beta: impl Iterator<Item = f64>) -> Vec<f64> {
+    let mut out = vec![0.0; columns[0].as_ref().len()];
+    columns.iter().zip(beta).for_each(|(column, beta)| add_scaled(&mut out, beta, column.as_ref()));
+    out
+}
+
 /// `XᵀWX`, for weights of zero or more.
 pub(crate) fn gram(columns: &[impl AsRef<[f64]>], weights: &[f64]) -> Mat<f64> {
     const ROWS_IN_CACHE: usize = 256;

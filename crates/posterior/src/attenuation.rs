@@ -4,7 +4,7 @@
 //! alone. For any link, this finds the intercept and the stretch of the slopes with which the
 //! noisy mean has the fitted one's level and trend, taking η over the rows as normal.
 
-use glm_loss::Loss;
+use glm_loss::{JointLoss, Loss};
 
 use crate::likelihood::Likelihood;
 
@@ -51,14 +51,38 @@ impl Attenuation {
         Self(knots)
     }
 
+    /// Tabulates a joint loss's stretch at some increasing variances. The loss is at a fit whose
+    /// covariates give `effect`, and `shape` is each row's share of the noise, with a mean of one.
+    pub fn of_joint(
+        loss: &dyn JointLoss,
+        effect: &[f64],
+        shape: &[f64],
+        variances: &[f64],
+    ) -> Self {
+        let stretch_at = |variance: f64| {
+            loss.stretch(effect, &Vec::from_iter(shape.iter().map(|share| share * variance)))
+        };
+        // Without noise the stretch would only undo the prior's shrinkage, which is to be kept.
+        let plain = stretch_at(0.0);
+        let knot = |&variance: &f64| {
+            let ratio = Some(stretch_at(variance) / plain).filter(|ratio| *ratio > 0.0);
+            let stretch = ratio.unwrap_or(1.0).clamp(LARGEST_STRETCH.recip(), LARGEST_STRETCH);
+            Knot { variance, stretch, shift: 0.0 }
+        };
+        let none = Knot { variance: 0.0, stretch: 1.0, shift: 0.0 };
+        Self([none].into_iter().chain(variances.iter().map(knot)).collect())
+    }
+
     /// The greatest `bᵀVb` that true coefficients of any size could show as. It is infinite unless
     /// noise flattens the mean.
     pub fn limit(likelihood: &Likelihood, mean: f64) -> f64 {
         /// A logistic curve's limit is about 2.4.
         const SEARCHED: f64 = 8.0;
+        let (Some(loss), None) = (likelihood.family(), likelihood.joint()) else {
+            return f64::INFINITY;
+        };
         let (variance, (held, felt_share)) = (likelihood.unit.powi(2), likelihood.felt_noise());
-        let knots =
-            Self::new(likelihood.loss, mean, variance, held, SEARCHED * (variance + held)).0;
+        let knots = Self::new(loss, mean, variance, held, SEARCHED * (variance + held)).0;
         knots
             .iter()
             .find(|knot| knot.stretch >= LARGEST_STRETCH)

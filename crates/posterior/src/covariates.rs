@@ -20,4 +20,9 @@ pub trait Covariates: Sync {
     fn row_variances(&self, _terms: &[(usize, f64)]) -> Option<Vec<f64>> {
         None
     }
+
+    /// The column that this one multiplies by an exact value in each row, if it is such a product.
+    fn multiplied(&self, _column: usize) -> Option<usize> {
+        None
+    }
 }

@@ -13,6 +13,15 @@ pub enum Error {
     ConstantResponse { value: f64 },
     #[error("{forced} columns are forced in, and these rows allow at most {most}")]
     TooManyForced { forced: usize, most: usize },
+    #[error("group {group} names column {column}, {fault}")]
+    Group { group: usize, column: usize, fault: &'static str },
+    #[error(
+        "the group of column {column} has {width} columns, with those that it brings, and at most \
+         {most} can enter together"
+    )]
+    TooWide { column: usize, width: usize, most: usize },
+    #[error("the effective number of rows must be finite and greater than zero, but is {value}")]
+    EffectiveRows { value: f64 },
     #[error(
         "column {column} has a variance of {observed}, which is no more than that of its error, \
          {error}"

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::terms::Terms;
+
 /// The prior mean of the number of effects, when there are many columns.
 const EXPECTED_EFFECTS: f64 = 5.0;
 /// A factor multiplies at least this much of the log odds against inclusion, so that it matters
@@ -44,26 +46,38 @@ fn softplus(x: f64) -> f64 {
     x.max(0.0) + (-x.abs()).exp().ln_1p()
 }
 
-/// The rate's beta prior, and the free columns that it governs.
+/// The rate's beta prior, and the free terms that need no others.
 pub(crate) struct Inclusion {
     /// The beta's second parameter. Its first is one.
     exclusions: f64,
     /// Each factor, and how many columns have it.
     groups: Vec<(f64, f64)>,
+    /// The logarithm of the number of interactions for each of those terms, if there are more.
+    log_excess: f64,
 }
 
 impl Inclusion {
-    pub fn new(factors: impl ExactSizeIterator<Item = f64>, screened_out: usize) -> Self {
+    pub fn new(terms: &Terms, screened_out: usize) -> Self {
         /// Factors within 2% are pooled at their mean, so that a draw's cost does not grow with p.
         const RESOLUTION: f64 = 0.02;
-        let exclusions = ((factors.len() + screened_out) as f64 / EXPECTED_EFFECTS).max(1.0);
+        let unconditional = terms.free.iter().filter(|&&term| terms.parents(term).is_empty());
+        let factors = unconditional.map(|&term| terms.factors[term]);
+        let count = factors.clone().count();
+        let exclusions = ((count + screened_out) as f64 / EXPECTED_EFFECTS).max(1.0);
+        let log_excess = ((terms.free.len() - count) as f64 / count as f64).max(1.0).ln();
         let mut groups = BTreeMap::<i64, (f64, f64)>::new();
         for factor in factors.chain(std::iter::repeat_n(1.0, screened_out)) {
             let (mean, count) = groups.entry((factor.ln() / RESOLUTION) as i64).or_default();
             *count += 1.0;
             *mean += (factor - *mean) / *count;
         }
-        Self { exclusions, groups: groups.into_values().collect() }
+        Self { exclusions, groups: groups.into_values().collect(), log_excess }
+    }
+
+    /// The rate of an interaction whose lower-order terms are in. However many are offered, they
+    /// are not expected to outnumber the main effects.
+    pub fn of_interactions(&self, rate: Rate) -> Rate {
+        if self.log_excess > 0.0 { Rate::from_logit(rate.logit - self.log_excess) } else { rate }
     }
 
     /// The rate's prior mean.

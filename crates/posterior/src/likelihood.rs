@@ -4,13 +4,13 @@
 //! undoes, and it adds variance, which is a free parameter here. Were the variance tied to the
 //! coefficients, a noisy column could be chosen merely to explain overdispersion.
 
-use glm_loss::{Evaluation, Loss};
+use glm_loss::{Evaluation, JointLoss, Loss};
 use optim::{InputError, Sample};
 
-use crate::algebra::{add_scaled, dot, effective_size, largest};
+use crate::algebra::{add_scaled, dot, largest};
 use crate::quadrature::{Integral, Modes};
 use crate::uneven::RowNoise;
-use crate::{Error, refit};
+use crate::{Error, Joint, refit};
 
 /// Fewer rows cannot give a mean, a slope, a variance and a check on them.
 const FEWEST_ROWS: usize = 4;
@@ -43,20 +43,28 @@ impl Noise {
 }
 
 /// Each row's loss and derivatives, and the space in which they are worked out.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Workspace {
+#[derive(Default)]
+pub(crate) struct Workspace<'a> {
     pub rows: Evaluation,
+    /// A joint loss holds its own derivatives instead.
+    pub joint: Option<Box<dyn JointLoss + 'a>>,
     modes: Modes,
     variances: Vec<f64>,
 }
 
+enum Kind<'a> {
+    Rows(&'a dyn Loss),
+    Joint(Joint<'a>),
+}
+
 pub(crate) struct Likelihood<'a> {
-    pub loss: &'a dyn Loss,
+    kind: Kind<'a>,
     response: &'a [f64],
     /// They sum to `size`, so that unequal weights do not inflate the evidence.
     pub weights: Vec<f64>,
     /// The effective number of rows.
     pub size: f64,
+    pub has_intercept: bool,
     /// The intercept of the null model, and that model's η, from which effects are measured.
     pub null_intercept: f64,
     pub null_eta: Vec<f64>,
@@ -70,27 +78,40 @@ pub(crate) struct Likelihood<'a> {
 }
 
 impl<'a> Likelihood<'a> {
-    pub fn new(sample: &Sample<'a>, loss: &'a dyn Loss) -> Result<Self, Error> {
-        let (response, size) = (sample.response(), effective_size(sample.weights()));
+    /// What every kind starts from: no intercept, and effects in units of η.
+    fn bare(sample: &Sample<'a>, kind: Kind<'a>, size: f64) -> Result<Self, Error> {
+        if size.round() < FEWEST_ROWS as f64 {
+            return Err(Error::TooFewRows { size, least: FEWEST_ROWS });
+        }
+        let response = sample.response();
+        Ok(Self {
+            kind,
+            response,
+            weights: sample.weights().iter().map(|weight| weight * size).collect(),
+            size,
+            has_intercept: false,
+            null_intercept: 0.0,
+            null_eta: sample.offset().map_or_else(|| vec![0.0; response.len()], <[f64]>::to_vec),
+            unit: 1.0,
+            nuisance: Nuisance::None,
+            least_dispersion: 0.0,
+            row_noise: None,
+            least: Vec::new(),
+        })
+    }
+
+    /// For independent rows that count for `size` of equal weight.
+    pub fn new(sample: &Sample<'a>, loss: &'a dyn Loss, size: f64) -> Result<Self, Error> {
+        let response = sample.response();
         for (index, &value) in response.iter().enumerate() {
             let refuse = |rule| InputError::Value { what: "the response", rule, index, value };
             loss.check(value).map_err(refuse)?;
         }
-        if size.round() < FEWEST_ROWS as f64 {
-            return Err(Error::TooFewRows { size, least: FEWEST_ROWS });
-        }
         let mut result = Self {
-            loss,
-            response,
-            weights: sample.weights().iter().map(|weight| weight * size).collect(),
-            size,
-            null_intercept: 0.0,
-            null_eta: sample.offset().map_or_else(|| vec![0.0; response.len()], <[f64]>::to_vec),
-            unit: 1.0,
+            has_intercept: sample.has_intercept(),
             nuisance: if loss.has_dispersion() { Nuisance::Dispersion } else { Nuisance::None },
-            least_dispersion: 0.0,
-            row_noise: None,
             least: response.iter().map(|&y| loss.least(y)).collect(),
+            ..Self::bare(sample, Kind::Rows(loss), size)?
         };
         if let [value] = result.first_distinct_responses()[..] {
             return Err(Error::ConstantResponse { value });
@@ -109,6 +130,7 @@ impl<'a> Likelihood<'a> {
         let excess = result.evaluate(&result.null_eta, 0.0, &mut workspace);
         let curvature = dot(&result.weights, &workspace.rows.curvature) / size;
         let dispersion = result.pearson(&workspace.rows);
+        drop(workspace);
         let is_usable = excess.is_finite() && curvature > 0.0 && dispersion.is_normal();
         if !is_usable || (loss.has_dispersion() && excess <= 0.0) {
             return Err(Error::Loss { loss: loss.name().to_owned() });
@@ -122,9 +144,50 @@ impl<'a> Likelihood<'a> {
         Ok(result)
     }
 
+    /// For rows that are tied together. Their family, if any, gives the null model and the unit.
+    pub fn of_joint(sample: &Sample<'a>, mut joint: Joint<'a>, size: f64) -> Result<Self, Error> {
+        let independent = joint.family.map(|loss| Self::new(sample, loss, size)).transpose()?;
+        let zeros = vec![0.0; sample.response().len()];
+        let null = independent.as_ref().map(|own| &own.null_eta[..]).or(sample.offset());
+        let value = joint.loss.move_to(null.unwrap_or(&zeros));
+        if !value.is_finite() || !joint.loss.curvatures().iter().any(|&own| own > 0.0) {
+            return Err(Error::Loss { loss: "joint".to_owned() });
+        }
+        let has_intercept = sample.has_intercept() && !joint.loss.ignores_intercept();
+        let (kind, nuisance) = (Kind::Joint(joint), Nuisance::None);
+        Ok(match independent {
+            Some(independent) => Self { kind, has_intercept, nuisance, ..independent },
+            None => Self { has_intercept, ..Self::bare(sample, kind, size)? },
+        })
+    }
+
+    /// A row's loss, given any random effects.
+    pub fn family(&self) -> Option<&'a dyn Loss> {
+        match &self.kind {
+            Kind::Rows(loss) => Some(*loss),
+            Kind::Joint(joint) => joint.family,
+        }
+    }
+
+    pub fn joint(&self) -> Option<&dyn JointLoss> {
+        match &self.kind {
+            Kind::Rows(_) => None,
+            Kind::Joint(joint) => Some(&*joint.loss),
+        }
+    }
+
+    /// Estimates a joint loss's own parameters at a fit.
+    pub fn update_joint(&mut self, eta: &[f64]) {
+        if let Kind::Joint(Joint { loss, .. }) = &mut self.kind {
+            loss.move_to(eta);
+            loss.update_nuisance();
+        }
+    }
+
     /// Lets the variance exceed the family's, if the response could show that it does.
     pub fn allow_for_overdispersion(&mut self) {
-        if self.nuisance == Nuisance::None && self.first_distinct_responses().len() > 2 {
+        let is_fixed = self.nuisance == Nuisance::None && self.joint().is_none();
+        if is_fixed && self.first_distinct_responses().len() > 2 {
             self.nuisance = Nuisance::RandomEffect;
         }
     }
@@ -147,9 +210,16 @@ impl<'a> Likelihood<'a> {
     }
 
     /// Half the deviance. Each row's derivatives are left in the workspace.
-    pub fn evaluate(&self, eta: &[f64], spread: f64, workspace: &mut Workspace) -> f64 {
+    pub fn evaluate<'s>(&'s self, eta: &[f64], spread: f64, workspace: &mut Workspace<'s>) -> f64 {
+        let loss = match &self.kind {
+            Kind::Rows(loss) => *loss,
+            Kind::Joint(Joint { loss, .. }) => {
+                let own = workspace.joint.get_or_insert_with(|| loss.duplicate());
+                return self.size * own.move_to(eta);
+            }
+        };
         if spread > 0.0 || self.row_noise.is_some() {
-            let Workspace { rows: out, modes, variances } = workspace;
+            let Workspace { rows: out, modes, variances, .. } = workspace;
             variances.clear();
             variances.resize(eta.len(), spread * spread);
             let mut dispersion = 1.0;
@@ -157,10 +227,10 @@ impl<'a> Likelihood<'a> {
                 dispersion = noise.dispersion;
                 add_scaled(variances, 1.0 / dispersion, &noise.variances);
             }
-            let (loss, response) = (self.loss, self.response);
+            let response = self.response;
             Integral { loss, response, eta, variances, dispersion, modes, out }.evaluate();
         } else {
-            self.loss.evaluate(self.response, eta, None, &mut workspace.rows);
+            loss.evaluate(self.response, eta, None, &mut workspace.rows);
         }
         let values = &mut workspace.rows.value;
         values.iter_mut().zip(&self.least).for_each(|(value, least)| *value -= least);
@@ -176,7 +246,7 @@ impl<'a> Likelihood<'a> {
     /// Whether each row's loss takes quadrature.
     pub fn is_integrated(&self) -> bool {
         (self.nuisance == Nuisance::RandomEffect || self.row_noise.is_some())
-            && !self.loss.is_least_squares()
+            && self.family().is_some_and(|loss| !loss.is_least_squares())
     }
 
     /// Counts every row for less.
@@ -191,7 +261,12 @@ impl<'a> Likelihood<'a> {
     }
 
     /// Estimates the nuisance parameter at a fit that used up `parameters` degrees of freedom.
-    pub fn estimate_noise(&self, eta: &[f64], parameters: f64, workspace: &mut Workspace) -> Noise {
+    pub fn estimate_noise<'s>(
+        &'s self,
+        eta: &[f64],
+        parameters: f64,
+        workspace: &mut Workspace<'s>,
+    ) -> Noise {
         match self.nuisance {
             Nuisance::None => Noise::NONE,
             Nuisance::Dispersion => {

@@ -2,11 +2,13 @@
 
 use std::ops::ControlFlow;
 
-use glm_loss::Loss;
-use optim::{ErrorCovariance, InputError, Sample};
+use glm_loss::{JointLoss, Loss};
+use optim::{ColumnGroup, ErrorCovariance, InputError, Sample};
 
+use crate::algebra::effective_size;
 use crate::inclusion::Inclusion;
 use crate::likelihood::Likelihood;
+use crate::terms::{Terms, check_groups};
 use crate::{Calibration, Covariates, Error, Selection, sampler, summary};
 
 /// A move costs the square of the number of effects, so there are at most this many forced ones,
@@ -30,6 +32,13 @@ pub struct Options<'a> {
     /// is. 0 forces it in, and infinity leaves it out, though it still helps to calibrate the
     /// others. All are 1 if absent.
     pub prior_factors: Option<&'a [f64]>,
+    /// Columns that are in or out together, with the mean of their factors. Those of them that are
+    /// forced or excluded are split off. A forced group forces what it brings, and a group that
+    /// brings an excluded column is excluded.
+    pub groups: &'a [ColumnGroup],
+    /// How many independent rows of equal weight the sample counts for: fewer if its rows come in
+    /// clusters, and more if its weights are frequencies. It is Kish's size if absent.
+    pub effective_rows: Option<f64>,
     /// How many more columns an earlier screening turned away. They count as out, so that the prior
     /// still pays for the choice among them all.
     pub screened_out: usize,
@@ -41,6 +50,28 @@ pub struct Options<'a> {
     pub monitor: Option<&'a (dyn Fn(Progress) -> ControlFlow<()> + Sync)>,
 }
 
+impl Options<'_> {
+    /// Checks what the calibration and the likelihood share, and returns the effective rows.
+    pub(crate) fn checked_size(&self, sample: &Sample) -> Result<f64, Error> {
+        check_groups(self.groups, sample.design().covariates())?;
+        match self.effective_rows {
+            Some(value) if value <= 0.0 || !value.is_finite() => {
+                Err(Error::EffectiveRows { value })
+            }
+            given => Ok(given.unwrap_or_else(|| effective_size(sample.weights()))),
+        }
+    }
+}
+
+/// A likelihood that ties the rows together. It has the sample's rows, with their weights.
+pub struct Joint<'a> {
+    /// Its other parameters, such as variances, are estimated in the warm-up and then held.
+    pub loss: Box<dyn JointLoss + 'a>,
+    /// In a mixed model, a row's loss given the random effects, which sets the scale of the prior.
+    /// Without one, as in Cox's model, effects are in units of η.
+    pub family: Option<&'a dyn Loss>,
+}
+
 /// The spike-and-slab posterior of a regression whose columns have the given error, if any.
 ///
 /// The loss is read as a negative log-likelihood, up to its dispersion if it has one.
@@ -50,7 +81,7 @@ pub fn select(
     error: Option<&ErrorCovariance>,
     options: &Options,
 ) -> Result<Selection, Error> {
-    select_with(sample, loss, &Calibration::new(sample, error)?, options)
+    select_with(sample, loss, &Calibration::with_options(sample, error, options)?, options)
 }
 
 /// Like [`select`], with any model of the true covariates.
@@ -63,10 +94,21 @@ pub fn select_with(
     covariates: &dyn Covariates,
     options: &Options,
 ) -> Result<Selection, Error> {
-    let mut problem = Problem::new(sample, loss, covariates, options)?;
-    let (model, start) = sampler::warm_up(&mut problem)?;
-    let (draws, monte_carlo) = sampler::sample(&problem, &model, &start)?;
-    Ok(summary::summarise(problem, &model.candidates, draws, monte_carlo))
+    let likelihood = Likelihood::new(sample, loss, options.checked_size(sample)?)?;
+    Problem::new(sample, likelihood, covariates, options)?.solve()
+}
+
+/// Like [`select_with`], for a likelihood that is no sum over rows.
+///
+/// The sample should have an intercept even if the loss ignores it, so that its columns are centred.
+pub fn select_joint(
+    sample: &Sample,
+    joint: Joint,
+    covariates: &dyn Covariates,
+    options: &Options,
+) -> Result<Selection, Error> {
+    let likelihood = Likelihood::of_joint(sample, joint, options.checked_size(sample)?)?;
+    Problem::new(sample, likelihood, covariates, options)?.solve()
 }
 
 /// The checked input.
@@ -74,12 +116,9 @@ pub(crate) struct Problem<'a> {
     pub sample: &'a Sample<'a>,
     pub likelihood: Likelihood<'a>,
     pub covariates: &'a dyn Covariates,
-    pub factors: Vec<f64>,
+    pub terms: Terms,
     pub inclusion: Inclusion,
-    /// The columns that are always in, and those that may be. Constant ones are in neither.
-    pub forced: Vec<usize>,
-    pub free: Vec<usize>,
-    /// The prior gives no weight to more free effects than this.
+    /// The prior gives no weight to more free columns than this.
     pub most_effects: usize,
     pub options: &'a Options<'a>,
 }
@@ -87,7 +126,7 @@ pub(crate) struct Problem<'a> {
 impl<'a> Problem<'a> {
     fn new(
         sample: &'a Sample<'a>,
-        loss: &'a dyn Loss,
+        likelihood: Likelihood<'a>,
         covariates: &'a dyn Covariates,
         options: &'a Options<'a>,
     ) -> Result<Self, Error> {
@@ -104,30 +143,30 @@ impl<'a> Problem<'a> {
         if let Some(value) = options.tolerance.filter(|value| *value <= 0.0 || value.is_nan()) {
             return Err(Error::Tolerance { value });
         }
-        let likelihood = Likelihood::new(sample, loss)?;
-        let usable =
-            (0..columns).filter(|&j| factors[j].is_finite() && sample.inverse_scale(j) > 0.0);
-        let (forced, free): (Vec<usize>, Vec<usize>) = usable.partition(|&j| factors[j] == 0.0);
+        let terms = Terms::new(sample, factors, options.groups);
         // The intercept and the dispersion need a row each.
         let spare_rows = likelihood.size.round() as usize - 2;
-        let most = MOST_EFFECTS.min(spare_rows);
-        if forced.len() > most {
-            return Err(Error::TooManyForced { forced: forced.len(), most });
+        let (forced, most) = (terms.width(&terms.forced), MOST_EFFECTS.min(spare_rows));
+        if forced > most {
+            return Err(Error::TooManyForced { forced, most });
         }
-        let most_effects = MOST_EFFECTS.min((spare_rows - forced.len()).div_ceil(2));
-        let inclusion =
-            Inclusion::new(free.iter().map(|&column| factors[column]), options.screened_out);
-        Ok(Self {
-            sample,
-            likelihood,
-            covariates,
-            factors,
-            inclusion,
-            forced,
-            free,
-            most_effects,
-            options,
-        })
+        let mut most_effects = MOST_EFFECTS.min((spare_rows - forced).div_ceil(2));
+        for term in &terms.free {
+            let width = terms.width(terms.parents(*term).iter().chain([term]));
+            if width > MOST_EFFECTS {
+                let column = terms.columns(term)[0];
+                return Err(Error::TooWide { column, width, most: MOST_EFFECTS });
+            }
+            most_effects = most_effects.max(width);
+        }
+        let inclusion = Inclusion::new(&terms, options.screened_out);
+        Ok(Self { sample, likelihood, covariates, terms, inclusion, most_effects, options })
+    }
+
+    fn solve(mut self) -> Result<Selection, Error> {
+        let (model, start) = sampler::warm_up(&mut self)?;
+        let (draws, monte_carlo) = sampler::sample(&self, &model, &start)?;
+        summary::summarise(self, &model.candidates, draws, monte_carlo)
     }
 
     /// Tells the monitor, which may cancel.

@@ -10,7 +10,8 @@ use optim::InputError;
 
 use crate::Error;
 use crate::algebra::{add_scaled, dot, gram};
-use crate::candidates::Candidates;
+use crate::candidates::{Candidates, Sparse};
+use crate::expansion::Expansion;
 use crate::likelihood::{Noise, Workspace};
 use crate::prior::{Normal, Slab};
 use crate::select::Problem;
@@ -26,12 +27,10 @@ const LEAST_DISPERSION: f64 = 0.01;
 /// A column that is known in fewer rows than this was not calibrated from them.
 const FEWEST_KNOWN: usize = 5;
 
-/// Coefficients of the design's columns, in their units.
-type Terms = Vec<(usize, f64)>;
-
 /// The noise at one fit.
 pub(crate) struct RowNoise {
-    terms: Terms,
+    /// Its coefficients, in the design's units.
+    terms: Sparse,
     pub variances: Vec<f64>,
     pub dispersion: f64,
     /// The derivative of each row's log-likelihood in its variance, doubled and weighted.
@@ -45,7 +44,7 @@ pub(crate) struct RowNoise {
 }
 
 impl RowNoise {
-    fn new(terms: Terms, variances: Vec<f64>, dispersion: f64) -> Self {
+    fn new(terms: Sparse, variances: Vec<f64>, dispersion: f64) -> Self {
         let (scores, information) = (Vec::new(), Vec::new());
         Self { terms, variances, dispersion, scores, information, felt: 0.0, felt_share: 1.0 }
     }
@@ -75,10 +74,10 @@ impl RowNoise {
         if candidates.residual[(at, at)] == 0.0 {
             return Ok(vec![0.0; self.variances.len()]);
         }
-        let (column, step) = (candidates.columns[at], STEP * problem.likelihood.unit);
-        let mut terms = self.terms.clone();
-        let own = terms.extract_if(.., |term| term.0 == column).next().map_or(0.0, |term| term.1);
-        terms.push((column, own + step / candidates.scales[at]));
+        let step = STEP * problem.likelihood.unit;
+        let mut terms = candidates.in_design_units([(at, step)]);
+        self.terms.iter().for_each(|&(column, value)| *terms.entry(column).or_default() += value);
+        let terms = Vec::from_iter(terms);
         let mut values = row_variances(problem, &terms)?;
         add_scaled(&mut values, -1.0, &self.variances);
         let centre = mean(&values, &self.information);
@@ -97,7 +96,7 @@ fn mean(values: &[f64], weights: &[f64]) -> f64 {
     dot(values, weights) / weights.iter().sum::<f64>().max(f64::MIN_POSITIVE)
 }
 
-fn row_variances(problem: &Problem, terms: &[(usize, f64)]) -> Result<Vec<f64>, Error> {
+pub(crate) fn row_variances(problem: &Problem, terms: &[(usize, f64)]) -> Result<Vec<f64>, Error> {
     let expected = problem.likelihood.weights.len();
     let values = problem.covariates.row_variances(terms).unwrap_or_else(|| vec![0.0; expected]);
     if values.len() != expected {
@@ -111,9 +110,14 @@ fn row_variances(problem: &Problem, terms: &[(usize, f64)]) -> Result<Vec<f64>, 
     Ok(values)
 }
 
-fn in_design_units(candidates: &Candidates, terms: &[(usize, f64)]) -> Terms {
-    let uncertain = terms.iter().filter(|term| candidates.residual[(term.0, term.0)] > 0.0);
-    uncertain.map(|&(at, value)| (candidates.columns[at], value / candidates.scales[at])).collect()
+/// Some candidates' coefficients, as those of the design's columns that are not known exactly.
+pub(crate) fn uncertain(candidates: &Candidates, terms: &[(usize, f64)]) -> Sparse {
+    let all = candidates.in_design_units(terms.iter().copied()).into_iter();
+    all.filter(|term| candidates.sources[&term.0].is_uncertain).collect()
+}
+
+fn differs_by_row(problem: &Problem, terms: &[(usize, f64)]) -> bool {
+    !terms.is_empty() && problem.covariates.row_variances(terms).is_some()
 }
 
 /// Fits the given candidates from the given values, by Fisher's scoring, and leaves the likelihood
@@ -122,43 +126,60 @@ fn in_design_units(candidates: &Candidates, terms: &[(usize, f64)]) -> Terms {
 pub(crate) fn hold_noise(
     problem: &mut Problem,
     candidates: &Candidates,
-    mut terms: Terms,
+    mut terms: Sparse,
     mut noise: Noise,
 ) -> Result<Option<f64>, Error> {
-    let uncertain = in_design_units(candidates, &terms);
-    if uncertain.is_empty() || problem.covariates.row_variances(&uncertain).is_none() {
+    if !differs_by_row(problem, &uncertain(candidates, &terms)) {
         return Ok(None);
     }
-    let mut workspace = Workspace::default();
-    let mut is_near = false;
-    for steps in 1.. {
-        let held = in_design_units(candidates, &terms);
+    let (mut is_near, mut steps) = (false, 0);
+    loop {
+        steps += 1;
+        let held = uncertain(candidates, &terms);
         let variances = row_variances(problem, &held)?;
         let likelihood = &mut problem.likelihood;
         let mut eta = likelihood.null_eta.clone();
         candidates.add_to(&mut eta, terms.iter().copied());
         let least = LEAST_DISPERSION * noise.dispersion.min(mean(&variances, &likelihood.weights));
-        likelihood.row_noise = Some(RowNoise::new(held, variances, noise.dispersion));
-        let next = likelihood.estimate_noise(&eta, terms.len() as f64, &mut workspace);
-        likelihood.evaluate(&eta, next.spread, &mut workspace);
+        likelihood.row_noise = Some(RowNoise::new(held.clone(), variances, noise.dispersion));
+        let (next, rows) = {
+            let mut workspace = Workspace::default();
+            let next = likelihood.estimate_noise(&eta, terms.len() as f64, &mut workspace);
+            likelihood.evaluate(&eta, next.spread, &mut workspace);
+            (next, workspace.rows)
+        };
         let row_noise = likelihood.row_noise.as_mut().expect("it was just set");
-        row_noise.observe(&workspace.rows, &likelihood.weights);
+        row_noise.observe(&rows, &likelihood.weights);
         if is_near || steps == MOST_STEPS {
-            break;
+            return share_of_information(problem, held, &rows.curvature, noise.dispersion)
+                .map(Some);
         }
         let dispersion = next.dispersion.max(least);
         let drift = 0.5 * likelihood.size * (dispersion / noise.dispersion).ln().powi(2);
-        is_near = drift + step(problem, candidates, &mut terms, &workspace.rows)? < TOLERANCE;
+        is_near = drift + step(problem, candidates, &mut terms, &rows)? < TOLERANCE;
         noise = Noise { dispersion, ..next };
     }
-    share_of_information(problem, &workspace.rows).map(Some)
+}
+
+/// The same share for a joint loss, whose noise cannot be held row by row.
+pub(crate) fn share_for_joint(
+    problem: &Problem,
+    candidates: &Candidates,
+    terms: &[(usize, f64)],
+    expansion: &Expansion,
+) -> Result<Option<f64>, Error> {
+    let (terms, weights) = (uncertain(candidates, terms), &problem.likelihood.weights);
+    let unweighted = |(h, weight): (&f64, &f64)| if *weight > 0.0 { h / weight } else { 0.0 };
+    let curvature = Vec::from_iter(expansion.curvature.iter().zip(weights).map(unweighted));
+    let share = differs_by_row(problem, &terms);
+    share.then(|| share_of_information(problem, terms, &curvature, 1.0)).transpose()
 }
 
 /// Takes one step, and returns its squared length in standard errors.
 fn step(
     problem: &Problem,
     candidates: &Candidates,
-    terms: &mut Terms,
+    terms: &mut Sparse,
     rows: &Evaluation,
 ) -> Result<f64, Error> {
     let likelihood = &problem.likelihood;
@@ -192,12 +213,16 @@ fn step(
 ///
 /// All of a column's blanks share that regression's error. It weighs on the fit as if each blank's
 /// variance were larger by the ratio of blank rows to known ones.
-fn share_of_information(problem: &Problem, rows: &Evaluation) -> Result<f64, Error> {
+fn share_of_information(
+    problem: &Problem,
+    mut terms: Sparse,
+    curvature: &[f64],
+    dispersion: f64,
+) -> Result<f64, Error> {
     let likelihood = &problem.likelihood;
-    let noise = likelihood.row_noise.as_ref().expect("the noise is held");
-    let mut terms = noise.terms.clone();
     for term in &mut terms {
-        let variances = row_variances(problem, &[*term])?;
+        let column = problem.covariates.multiplied(term.0).unwrap_or(term.0);
+        let variances = row_variances(problem, &[(column, term.1)])?;
         let known = variances.iter().filter(|&&variance| variance == 0.0).count();
         let blank =
             variances.iter().zip(&likelihood.weights).filter(|(v, w)| **v > 0.0 && **w > 0.0);
@@ -205,7 +230,7 @@ fn share_of_information(problem: &Problem, rows: &Evaluation) -> Result<f64, Err
             if known < FEWEST_KNOWN { 0.0 } else { (blank.count() as f64 / known as f64).sqrt() };
     }
     let added = row_variances(problem, &terms)?;
-    let left = |(h, added): (&f64, f64)| h / (1.0 + h * added / noise.dispersion);
-    let left = Vec::from_iter(rows.curvature.iter().zip(added).map(left));
-    Ok(dot(&left, &likelihood.weights) / dot(&rows.curvature, &likelihood.weights))
+    let left = |(h, added): (&f64, f64)| h / (1.0 + h * added / dispersion);
+    let left = Vec::from_iter(curvature.iter().zip(added).map(left));
+    Ok(dot(&left, &likelihood.weights) / dot(curvature, &likelihood.weights))
 }

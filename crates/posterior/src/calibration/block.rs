@@ -5,21 +5,22 @@ use faer::{Mat, Side};
 
 use super::errors::BlockErrors;
 use crate::Error;
-use crate::algebra::{add_scaled, effective_size, gram};
+use crate::algebra::{add_scaled, gram};
 
 /// Added to the variances of standardised columns, so that collinear ones can be factorised.
 const RIDGE: f64 = 1e-8;
 
 /// `E[uᵢ | wᵢ] = Σᵢ(Σx + Σᵢ)⁻¹rᵢ` for the first `wanted` noisy columns, where `rᵢ` is what the
-/// exact columns leave of the noisy ones. All columns are centred.
+/// exact columns leave of the noisy ones. All columns are centred, and the weights count for `size`
+/// rows.
 pub(super) fn expected_errors(
     mut noisy: Vec<Vec<f64>>,
     exact: Vec<Vec<f64>>,
     errors: &BlockErrors,
-    weights: &[f64],
+    (weights, size): (&[f64], f64),
     wanted: usize,
 ) -> Result<Vec<Vec<f64>>, Error> {
-    let (count, known, size) = (noisy.len(), exact.len(), effective_size(weights));
+    let (count, known) = (noisy.len(), exact.len());
     let mut products = gram(&Vec::from_iter(noisy.iter().chain(&exact)), weights);
     (0..count + known).for_each(|j| products[(j, j)] += RIDGE);
     let (own, _, cross, among_exact) = products.split_at(count, count);

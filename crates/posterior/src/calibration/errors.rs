@@ -42,10 +42,10 @@ impl BlockErrors {
         let variances = |terms: &[(usize, f64)]| error.row_variances(terms, weights.len());
         for first in 0..columns.len() {
             result.push(first, first, variances(&[term(first, 1.0)]), weights);
-            if !error.is_correlated(columns[first]) {
+            if !error.is_in_block(columns[first]) {
                 continue;
             }
-            for second in (0..first).filter(|&second| error.is_correlated(columns[second])) {
+            for second in (0..first).filter(|&second| error.is_in_block(columns[second])) {
                 let [sum, difference] =
                     [1.0, -1.0].map(|sign| variances(&[term(first, 1.0), term(second, sign)]));
                 let covariances = sum.iter().zip(difference).map(|(a, b)| 0.25 * (a - b));

@@ -30,10 +30,11 @@ pub(super) struct Factors {
 }
 
 impl Factors {
-    pub fn new(readings: &Readings) -> Result<Self, Error> {
+    /// The factors of some of the varying columns.
+    pub fn new(readings: &Readings, columns: impl Iterator<Item = usize>) -> Result<Self, Error> {
         // An error that columns share would pass for a factor.
-        let independent = |&j: &usize| !readings.error.is_some_and(|error| error.is_correlated(j));
-        let usable = Vec::from_iter(readings.varying.iter().copied().filter(independent));
+        let independent = |&j: &usize| !readings.error.is_some_and(|error| error.is_in_block(j));
+        let usable = Vec::from_iter(columns.filter(independent));
         let step = usable.len().div_ceil(MOST_COLUMNS).max(1);
         let sources = Vec::from_iter(usable.into_iter().step_by(step));
         let weights = leading_components(readings, &sources)?;

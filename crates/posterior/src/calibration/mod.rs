@@ -6,16 +6,19 @@
 mod block;
 mod errors;
 mod factors;
+mod neighbours;
+mod products;
 
 use std::sync::OnceLock;
 
-use optim::{ErrorCovariance, Sample};
+use faer::Mat;
+use optim::{ErrorCovariance, Product, Sample};
 use rayon::prelude::*;
 
-use crate::algebra::{add_scaled, effective_size, gram, largest};
-use crate::{Covariates, Error};
+use crate::algebra::{add_scaled, gram, product};
+use crate::{Error, Options};
 use errors::BlockErrors;
-use factors::Factors;
+use neighbours::Neighbours;
 
 /// With this many rows for each column, one block of them all adds at most a tenth to the error.
 const ROWS_PER_COLUMN: f64 = 10.0;
@@ -49,7 +52,7 @@ pub struct Calibration<'a> {
     /// Each noisy column's expected error in each row, in standard deviations of the column.
     expected_errors: Vec<OnceLock<Vec<f64>>>,
     /// Absent when one block holds every column.
-    factors: Option<Factors>,
+    neighbours: Option<Neighbours>,
 }
 
 /// The sample's columns, centred and scaled whether or not the model has an intercept.
@@ -58,12 +61,16 @@ struct Readings<'a> {
     sample: &'a Sample<'a>,
     error: Option<&'a ErrorCovariance>,
     noisy: Vec<bool>,
-    /// The columns that are not constant.
+    /// The columns that are neither constant nor products.
     varying: Vec<usize>,
     size: f64,
 }
 
 impl Readings<'_> {
+    fn product(&self, column: usize) -> Option<&Product> {
+        self.error?.product(column)
+    }
+
     fn sd(&self, column: usize) -> f64 {
         self.sample.moments(column).sd
     }
@@ -84,10 +91,8 @@ impl Readings<'_> {
 
     /// The covariance of each varying column with each of the centred `vectors`, by column.
     fn covariances(&self, vectors: &[Vec<f64>]) -> Vec<f64> {
-        let weigh = |vector: &Vec<f64>| {
-            Vec::from_iter(vector.iter().zip(self.sample.weights()).map(|(value, w)| value * w))
-        };
-        let weighted = Vec::from_iter(vectors.iter().map(weigh));
+        let weighted =
+            Vec::from_iter(vectors.iter().map(|own| product(own, self.sample.weights())));
         let mut out = vec![0.0; self.varying.len() * vectors.len()];
         if !vectors.is_empty() {
             let slices = Vec::from_iter(weighted.iter().map(Vec::as_slice));
@@ -115,15 +120,26 @@ impl Readings<'_> {
         exact.extend(others.iter().map(|&column| self.standardised(column)));
         let values = Vec::from_iter(noisy.iter().map(|&column| self.standardised(column)));
         let errors = BlockErrors::new(self, &noisy);
-        block::expected_errors(values, exact, &errors, self.sample.weights(), wanted)
+        block::expected_errors(values, exact, &errors, (self.sample.weights(), self.size), wanted)
     }
 }
 
 impl<'a> Calibration<'a> {
     /// Checks the error against the sample. Without one, every column is exact.
     pub fn new(sample: &'a Sample<'a>, error: Option<&'a ErrorCovariance>) -> Result<Self, Error> {
-        let columns = sample.design().covariates();
-        let varying = Vec::from_iter((0..columns).filter(|&j| sample.moments(j).sd > 0.0));
+        Self::with_options(sample, error, &Options::default())
+    }
+
+    /// Like [`Self::new`], with the groups and the effective rows of a selection's options.
+    pub fn with_options(
+        sample: &'a Sample<'a>,
+        error: Option<&'a ErrorCovariance>,
+        options: &Options,
+    ) -> Result<Self, Error> {
+        let (columns, size) = (sample.design().covariates(), options.checked_size(sample)?);
+        let is_plain = |&j: &usize| error.is_none_or(|error| error.product(j).is_none());
+        let varying = (0..columns).filter(|&j| sample.moments(j).sd > 0.0).filter(is_plain);
+        let varying = Vec::from_iter(varying);
         let mut noisy = vec![false; columns];
         if let Some(error) = error {
             errors::check_shape(sample, error)?;
@@ -136,14 +152,13 @@ impl<'a> Calibration<'a> {
                 noisy[column] = error > 0.0;
             }
         }
-        let size = effective_size(sample.weights());
         let readings = Readings { sample, error, noisy, varying, size };
         let expected_errors = vec![OnceLock::new(); columns];
         let noisy = Vec::from_iter((0..columns).filter(|&column| readings.noisy[column]));
         let widest = ((size / ROWS_PER_COLUMN) as usize).max(readings.most_neighbours());
-        let mut factors = None;
+        let mut neighbours = None;
         if noisy.is_empty() {
-            return Ok(Self { readings, expected_errors, factors });
+            return Ok(Self { readings, expected_errors, neighbours });
         }
         if readings.varying.len() <= widest.min(WIDEST_BLOCK) {
             let errors = readings.calibrate(&readings.varying, Vec::new(), noisy.len())?;
@@ -151,57 +166,43 @@ impl<'a> Calibration<'a> {
                 expected_errors[column].get_or_init(|| errors);
             }
         } else {
-            factors = Some(Factors::new(&readings)?);
+            neighbours = Some(Neighbours::new(&readings, options.groups)?);
         }
-        Ok(Self { readings, expected_errors, factors })
+        Ok(Self { readings, expected_errors, neighbours })
     }
 
     /// Calibrates those of the columns that are noisy and have not been.
     fn prepare(&self, columns: &[usize]) -> Result<(), Error> {
-        let (readings, Some(factors)) = (&self.readings, &self.factors) else { return Ok(()) };
+        let (readings, Some(neighbours)) = (&self.readings, &self.neighbours) else {
+            return Ok(());
+        };
         let is_new = |&j: &usize| readings.noisy[j] && self.expected_errors[j].get().is_none();
-        // The square of the largest correlation that chance gives among so many columns.
-        let chance = -(-2.0 * (readings.varying.len() as f64).ln() / readings.size).exp_m1();
         for batch in Vec::from_iter(columns.iter().copied().filter(is_new)).chunks(BATCH) {
-            let own_part = |&column: &usize| factors.remove_from(readings, column);
+            let own_part = |&column: &usize| neighbours.own_part(readings, column);
             let covariances = readings.covariances(&Vec::from_iter(batch.iter().map(own_part)));
             batch.par_iter().enumerate().try_for_each(|(at, &column)| {
-                let others =
-                    readings.varying.iter().zip(covariances[at..].iter().step_by(batch.len()));
-                let clear = others.filter_map(|(&other, covariance)| {
-                    let squared = covariance * covariance / factors.uniqueness[other];
-                    let is_clear = squared > chance * factors.uniqueness[column];
-                    (is_clear && other != column).then_some((other, squared))
-                });
-                let mut block = largest(clear.collect(), readings.most_neighbours());
-                block.insert(0, column);
-                let scores = factors.scores_without(readings, &block);
-                let errors = readings.calibrate(&block, scores, 1)?.swap_remove(0);
+                let covariance = |other: usize| covariances[other * batch.len() + at];
+                let errors = neighbours.calibrate(readings, column, covariance)?;
                 self.expected_errors[column].get_or_init(|| errors);
                 Ok::<_, Error>(())
             })?;
         }
         Ok(())
     }
-}
 
-impl Covariates for Calibration<'_> {
-    fn expected(&self, columns: &[usize]) -> Result<Vec<Vec<f64>>, Error> {
-        self.prepare(columns)?;
-        let expected = |&column: &usize| {
-            let moments = self.readings.sample.moments(column);
-            let mut values = vec![moments.mean; self.readings.sample.design().rows()];
-            add_scaled(&mut values, moments.sd, &self.readings.standardised(column));
-            if let Some(errors) = self.expected_errors[column].get() {
-                add_scaled(&mut values, -moments.sd, errors);
-            }
-            values
-        };
-        Ok(columns.iter().map(expected).collect())
+    /// `x̂` for a prepared column that is no product.
+    fn expected_values(&self, column: usize) -> Vec<f64> {
+        let moments = self.readings.sample.moments(column);
+        let mut values = vec![moments.mean; self.readings.sample.design().rows()];
+        add_scaled(&mut values, moments.sd, &self.readings.standardised(column));
+        if let Some(errors) = self.expected_errors[column].get() {
+            add_scaled(&mut values, -moments.sd, errors);
+        }
+        values
     }
 
     /// What is left of the error's covariance once that of its expected values is taken off.
-    fn residual_covariance(&self, columns: &[usize]) -> Result<Vec<Vec<f64>>, Error> {
+    fn residual_among(&self, columns: &[usize]) -> Result<Mat<f64>, Error> {
         self.prepare(columns)?;
         let readings = &self.readings;
         let places = Vec::from_iter((0..columns.len()).filter(|&at| readings.noisy[columns[at]]));
@@ -210,12 +211,12 @@ impl Covariates for Calibration<'_> {
         let left =
             BlockErrors::new(readings, &noisy).mean() - gram(&expected, readings.sample.weights());
         let sds = Vec::from_iter(noisy.iter().map(|&column| readings.sd(column)));
-        let mut result = vec![vec![0.0; columns.len()]; columns.len()];
+        let mut result = Mat::zeros(columns.len(), columns.len());
         for (i, &first) in places.iter().enumerate() {
             for (k, &second) in places.iter().enumerate() {
-                result[first][second] = left[(k, i)] * sds[i] * sds[k];
+                result[(second, first)] = left[(k, i)] * sds[i] * sds[k];
             }
-            result[first][first] = result[first][first].max(0.0);
+            result[(first, first)] = f64::max(result[(first, first)], 0.0);
         }
         Ok(result)
     }

@@ -26,6 +26,12 @@ impl Evidence {
         let precision = self.information + prior.precision;
         ((self.score + prior.mean * prior.precision) / precision, precision)
     }
+
+    /// The log odds that it adds to an effect whose prior is normal about zero.
+    pub fn log_bayes_factor(&self, prior_precision: f64) -> f64 {
+        let precision = self.information + prior_precision;
+        0.5 * (self.score * self.score / precision + (prior_precision / precision).ln())
+    }
 }
 
 /// `out += scale·x`, over the first `size` entries and their padding.

@@ -2,6 +2,7 @@
 
 mod active;
 mod chain;
+mod flips;
 mod moves;
 mod proposals;
 mod quadratic;
@@ -14,10 +15,13 @@ use crate::select::Problem;
 use crate::{Error, MonteCarlo};
 use chain::Chain;
 pub(crate) use chain::State;
+use flips::Flips;
 use proposals::Proposals;
-pub(crate) use quadratic::Expansion;
 use quadratic::Quadratic;
 pub(crate) use warm_up::warm_up;
+
+/// A move takes several random numbers, so their cost shows.
+type Generator = rand::rngs::Xoshiro256PlusPlus;
 
 /// A fixed number, so that the draws do not depend on the threads.
 const CHAINS: usize = 4;
@@ -41,6 +45,9 @@ pub(crate) struct Model {
     pub candidates: Candidates,
     quadratic: Quadratic,
     proposals: Proposals,
+    flips: Flips,
+    /// The share of moves that are of groups.
+    flip_share: f64,
     dispersion_shape: f64,
     /// The greatest `bᵀVb` that the noise in the covariates allows.
     steepest: f64,
@@ -105,7 +112,8 @@ pub(crate) fn sample(
         draws: draws.len(),
         standard_error,
         settled: standard_error <= tolerated,
-        crowded: full > TOLERANCE && problem.most_effects < problem.free.len(),
+        crowded: full > TOLERANCE
+            && problem.most_effects < problem.terms.width(&problem.terms.free),
     };
     Ok((draws, monte_carlo))
 }
@@ -114,12 +122,14 @@ pub(crate) fn sample(
 fn most_draws(problem: &Problem, model: &Model, terms: usize) -> usize {
     /// What a row's loss or a move costs besides its terms.
     const OVERHEAD: f64 = 50.0;
+    const MOVES_PER_FLIP: f64 = 8.0;
     const EVALUATIONS_PER_INTEGRAL: f64 = 8.0;
     let (rows, terms) = (problem.likelihood.weights.len() as f64, terms as f64);
-    let evaluations =
-        if problem.likelihood.is_integrated() { EVALUATIONS_PER_INTEGRAL } else { 1.0 };
+    let is_costly = problem.likelihood.is_integrated() || problem.likelihood.joint().is_some();
+    let evaluations = if is_costly { EVALUATIONS_PER_INTEGRAL } else { 1.0 };
     let check = rows * (terms + evaluations * OVERHEAD) + terms.powi(3);
-    let draw = model.checks as f64 * check + model.moves as f64 * (terms * terms + OVERHEAD);
+    let moves = model.moves as f64 * (1.0 + MOVES_PER_FLIP * model.flip_share);
+    let draw = model.checks as f64 * check + moves * (terms * terms + OVERHEAD);
     ((MOST_OPERATIONS / draw) as usize).clamp(FIRST_DRAWS, MOST_DRAWS)
 }
 

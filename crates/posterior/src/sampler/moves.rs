@@ -1,13 +1,12 @@
-//! Moves that are reversible for the posterior under the quadratic.
+//! Moves of lone columns that are reversible for the posterior under the quadratic.
 
 use glm_loss::exp;
 use pulp::{Simd, WithSimd};
 use rand::RngExt;
-use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
-use super::Model;
 use super::active::{Active, Evidence};
+use super::{Generator, Model};
 use crate::candidates::Candidates;
 use crate::inclusion::Rate;
 use crate::prior::Normal;
@@ -19,7 +18,7 @@ const PAIR_SHARE: f64 = 0.11;
 
 /// An index drawn in proportion to its weight.
 #[inline]
-pub(super) fn choose(weights: &[f64], rng: &mut ChaCha8Rng) -> usize {
+pub(super) fn choose(weights: &[f64], rng: &mut Generator) -> usize {
     let mut point = rng.random::<f64>() * weights.iter().sum::<f64>();
     let passes = |weight: &f64| {
         point -= weight;
@@ -29,7 +28,7 @@ pub(super) fn choose(weights: &[f64], rng: &mut ChaCha8Rng) -> usize {
 }
 
 /// The conditional odds that a candidate is in with each component, over `exp(exponent)`.
-struct Odds {
+pub(super) struct Odds {
     evidence: Evidence,
     components: [f64; 4],
     exponent: f64,
@@ -38,6 +37,10 @@ struct Odds {
 impl Odds {
     fn total(&self) -> f64 {
         self.components.iter().sum()
+    }
+
+    pub fn ln(&self) -> f64 {
+        self.total().ln() + self.exponent
     }
 
     /// The odds of both, the second being conditional on the first.
@@ -50,11 +53,13 @@ impl Odds {
 pub(super) struct Moves<'a> {
     pub model: &'a Model,
     pub active: &'a mut Active,
-    pub rng: &'a mut ChaCha8Rng,
+    pub rng: &'a mut Generator,
     pub slab: [Normal; 3],
+    pub group_slab: [Normal; 3],
     pub forced: Normal,
     /// The chance of being in when the parent is out or absent, and when it is in.
     pub rates: [Rate; 2],
+    pub interaction_rate: Rate,
     pub most_terms: usize,
     pub count: usize,
 }
@@ -75,22 +80,34 @@ impl Moves<'_> {
     /// Returns the logarithm of their importance weight, without a constant.
     #[inline(always)]
     pub fn fill(&mut self, effects: &[(usize, Option<Normal>)]) -> f64 {
-        let mut log_weight = 0.0;
+        let (candidates, mut log_weight) = (&self.model.candidates, 0.0);
         for &(candidate, prior) in effects {
-            let odds = self.examine(candidate);
-            if candidate >= self.model.candidates.fixed {
-                log_weight += odds.total().ln() + odds.exponent;
+            if !candidates.is_shared(candidate) {
+                let log_odds = self.bring_in_one(candidate, prior);
+                log_weight += if candidate < candidates.fixed { 0.0 } else { log_odds };
+            } else if candidates.is_free_lead(candidate) {
+                log_weight += self.bring_in(candidate, prior);
             }
-            let prior = prior.unwrap_or_else(|| self.slab[choose(&odds.components, self.rng)]);
-            let value = self.draw(odds.evidence, prior);
-            self.active.insert(candidate, odds.evidence, prior, value);
         }
         log_weight
+    }
+
+    /// Brings in a term of one candidate, and returns its log odds.
+    #[inline(always)]
+    pub fn bring_in_one(&mut self, candidate: usize, prior: Option<Normal>) -> f64 {
+        let odds = self.examine(candidate);
+        let prior = prior.unwrap_or_else(|| self.slab[choose(&odds.components, self.rng)]);
+        let value = self.draw(odds.evidence, prior);
+        self.active.insert(candidate, odds.evidence, prior, value);
+        odds.ln()
     }
 
     /// One move, picked at random so that any number of them in a row is reversible too.
     #[inline(always)]
     fn step(&mut self) {
+        if self.model.flip_share > 0.0 && self.rng.random::<f64>() < self.model.flip_share {
+            return self.flip();
+        }
         let kind = self.rng.random::<f64>();
         if kind < BIRTH_SHARE {
             return self.birth();
@@ -109,6 +126,8 @@ impl Moves<'_> {
         let evidence = self.active.evidence(position);
         let prior = if own < self.model.candidates.fixed {
             self.forced
+        } else if own >= self.model.candidates.grouped {
+            self.active.effects[position].1
         } else {
             let odds = self.odds(own, evidence);
             let is_gone = if kind < 2.0 * BIRTH_SHARE {
@@ -198,7 +217,7 @@ impl Moves<'_> {
     #[inline(always)]
     fn swap(&mut self, position: usize, odds: &Odds) -> bool {
         let (own, quadratic) = (self.active.effects[position].0, &self.model.quadratic);
-        let (rival, reverse) = self.model.proposals.rival(own, self.rng);
+        let (rival, reverse) = self.model.proposals.rival(&self.model.candidates, own, self.rng);
         if self.active.is_in[rival] {
             return false;
         }
@@ -223,7 +242,7 @@ impl Moves<'_> {
     }
 
     #[inline(always)]
-    fn odds(&self, candidate: usize, evidence: Evidence) -> Odds {
+    pub fn odds(&self, candidate: usize, evidence: Evidence) -> Odds {
         // A fourth lane, of no weight, fills a vector register.
         let [first, second, third] = self.slab;
         let priors = [first, second, third, Normal { weight: 0.0, ..third }];
@@ -244,8 +263,11 @@ impl Moves<'_> {
     }
 
     #[inline(always)]
-    fn prior_log_odds(&self, candidate: usize) -> f64 {
-        let Candidates { forest, factors, .. } = &self.model.candidates;
+    pub fn prior_log_odds(&self, candidate: usize) -> f64 {
+        let Candidates { forest, factors, grouped, parents, .. } = &self.model.candidates;
+        if candidate >= *grouped && !parents[candidate].is_empty() {
+            return self.interaction_rate.log_odds(factors[candidate]);
+        }
         let (is_in, [alone, beside]) = (&self.active.is_in, self.rates);
         if beside == alone {
             return alone.log_odds(factors[candidate]);
@@ -267,7 +289,7 @@ impl Moves<'_> {
     }
 
     #[inline(always)]
-    fn draw(&mut self, evidence: Evidence, prior: Normal) -> f64 {
+    pub fn draw(&mut self, evidence: Evidence, prior: Normal) -> f64 {
         let (mean, precision) = evidence.posterior(&prior);
         mean + self.rng.sample::<f64, _>(StandardNormal) / precision.sqrt()
     }

@@ -5,17 +5,19 @@
 use std::collections::BTreeSet;
 
 use super::chain::{Chain, State};
+use super::flips::Flips;
 use super::proposals::Proposals;
-use super::quadratic::{Expansion, Quadratic};
+use super::quadratic::Quadratic;
 use super::{CHAINS, FIRST_DRAWS, Model};
 use crate::Error;
-use crate::algebra::{add_scaled, dot};
+use crate::algebra::{add_scaled, combine, dot};
 use crate::attenuation::Attenuation;
 use crate::candidates::Candidates;
+use crate::expansion::Expansion;
 use crate::likelihood::Workspace;
-use crate::screen::screen;
+use crate::screen::Screen;
 use crate::select::Problem;
-use crate::uneven::hold_noise;
+use crate::uneven::{hold_noise, share_for_joint};
 
 const SEED: u64 = 0;
 /// The candidates while the fit is still moving, and then for good. There are more if the effects
@@ -72,13 +74,18 @@ impl Model {
         checks: usize,
     ) -> Self {
         let affordable = problem.likelihood.weights.len() / ROWS_PER_MOVE;
+        let of_columns = (MOVES_PER_EFFECT * means.terms() as usize)
+            .max(affordable.clamp(LEAST_MOVES, 4 * LEAST_MOVES));
+        let flips = Flips::new(&candidates, &means.probabilities);
+        let moves = of_columns + flips.count.ceil() as usize;
         Self {
             steepest: f64::INFINITY,
             quadratic: Quadratic::new(&problem.likelihood, &candidates, expansion, checks > 0),
             proposals: Proposals::new(&candidates, &means.probabilities),
             dispersion_shape: expansion.dispersion_shape.max(1.0),
-            moves: (MOVES_PER_EFFECT * means.terms() as usize)
-                .max(affordable.clamp(LEAST_MOVES, 4 * LEAST_MOVES)),
+            flip_share: flips.count / moves as f64,
+            flips,
+            moves,
             checks,
             candidates,
         }
@@ -88,17 +95,25 @@ impl Model {
 /// The model to sample, and a state for each chain to start from.
 pub(crate) fn warm_up(problem: &mut Problem) -> Result<(Model, Vec<State>), Error> {
     problem.report(0, CHAINS * FIRST_DRAWS)?;
-    let (mut candidates, mut expansion, mut means, mut state) = search(problem)?;
+    let screen = Screen::new(problem);
+    let (mut candidates, mut expansion, mut means, mut state) = search(problem, &screen)?;
     // The first search ignored the rows' own noise, so it may have missed effects.
-    for is_last in [false, true] {
+    let is_joint = problem.likelihood.joint().is_some();
+    for is_last in [false, true].into_iter().skip(usize::from(is_joint)) {
         let plausible = (0..candidates.len()).filter(|&j| means.probabilities[j] >= PLAUSIBLE);
-        let terms = plausible.map(|j| (j, means.coefficients[j])).collect();
-        let Some(share) = hold_noise(problem, &candidates, terms, expansion.noise)? else { break };
+        let terms = Vec::from_iter(plausible.map(|j| (j, means.coefficients[j])));
+        let share = if is_joint {
+            share_for_joint(problem, &candidates, &terms, &expansion)?
+        } else {
+            hold_noise(problem, &candidates, terms, expansion.noise)?
+        };
+        let Some(share) = share else { break };
         if is_last {
             problem.likelihood.discount(share);
         }
-        (candidates, expansion, means, state) = search(problem)?;
+        (candidates, expansion, means, state) = search(problem, &screen)?;
     }
+    problem.likelihood.update_joint(&expansion.eta);
     let (likelihood, mut workspace) = (&problem.likelihood, Workspace::default());
     let mean = dot(&expansion.eta, problem.sample.weights());
     let steepest = Attenuation::limit(likelihood, mean);
@@ -122,7 +137,7 @@ pub(crate) fn warm_up(problem: &mut Problem) -> Result<(Model, Vec<State>), Erro
         }
         let acceptance = chain.accepted as f64 / (EXACT_DRAWS * checks) as f64;
         let can_shorten = model.moves / (2 * checks) >= SHORTEST_RUN;
-        (state, candidates) = (chain.state, model.candidates);
+        (state, candidates) = (chain.finish(), model.candidates);
         if round > 0 && acceptance < LEAST_ACCEPTANCE && can_shorten {
             checks *= 2;
         } else if round > 0 || acceptance > GOOD_ACCEPTANCE {
@@ -137,24 +152,30 @@ pub(crate) fn warm_up(problem: &mut Problem) -> Result<(Model, Vec<State>), Erro
 }
 
 /// Alternates screening, sampling under the quadratic, and expanding about the mean of the draws.
-fn search(problem: &mut Problem) -> Result<(Candidates, Expansion, Means, State), Error> {
-    let mut workspace = Workspace::default();
-    let null = |problem: &Problem, workspace: &mut Workspace| {
-        let eta = problem.likelihood.null_eta.clone();
+fn search(
+    problem: &mut Problem,
+    screen: &Screen,
+) -> Result<(Candidates, Expansion, Means, State), Error> {
+    let eta = problem.likelihood.null_eta.clone();
+    problem.likelihood.update_joint(&eta);
+    let mut expansion = {
+        let workspace = &mut Workspace::default();
         let noise = problem.likelihood.estimate_noise(&eta, 1.0, workspace);
         Expansion::at(&problem.likelihood, eta, noise, workspace)
     };
-    let first =
-        screen(problem, &null(problem, &mut workspace), &[], BTreeSet::new(), CANDIDATES[0]);
+    let first = screen.choose(problem, &expansion, &[], BTreeSet::new(), CANDIDATES[0]);
     let mut candidates = Candidates::new(problem, &first)?;
     let mut means = Means::new(candidates.len());
-    let mut expansion = null(problem, &mut workspace);
     let mut state = State::null(problem, candidates.fixed, expansion.noise);
-    let mut is_wide = false;
+    let (mut is_wide, mut is_complete) = (false, first.len() == problem.terms.free.len());
     problem.likelihood.allow_for_overdispersion();
     for round in 0..MOST_ROUNDS {
         problem.report(0, CHAINS * FIRST_DRAWS)?;
+        if round > 0 {
+            problem.likelihood.update_joint(&expansion.eta);
+        }
         let (problem, likelihood) = (&*problem, &problem.likelihood);
+        let mut workspace = Workspace::default();
         state.noise = likelihood.estimate_noise(&expansion.eta, means.terms(), &mut workspace);
         expansion = Expansion::at(likelihood, expansion.eta, state.noise, &mut workspace);
         let model = Model::new(problem, candidates, &expansion, &means, 0);
@@ -165,18 +186,20 @@ fn search(problem: &mut Problem) -> Result<(Candidates, Expansion, Means, State)
             chain.advance_approximately();
             means.add(&chain.state, 1.0 / ROUGH_DRAWS as f64);
         }
-        (state, candidates) = (chain.state, model.candidates);
+        (state, candidates) = (chain.finish(), model.candidates);
         let gain = step_towards(problem, &candidates, &means, &mut expansion, &mut workspace);
         // Each effect adds about a half to a draw's loss, so a smaller gain is only chance.
         let is_still = gain < 2.0 + 0.5 * means.terms();
-        let is_complete = candidates.len() - candidates.fixed == problem.free.len();
         if (is_still && (is_wide || is_complete)) || round + 1 == MOST_ROUNDS {
             break;
         }
         is_wide |= is_still || round + 2 == MOST_ROUNDS;
         if !is_complete {
             let count = CANDIDATES[usize::from(is_wide)];
-            candidates = renew(problem, &candidates, &expansion, count, &mut means, &mut state)?;
+            let free = rescreen(problem, screen, &candidates, &expansion, count, &means, &state);
+            let new = Candidates::new(problem, &free)?;
+            renumber(&candidates, &new, &mut means, &mut state);
+            (candidates, is_complete) = (new, free.len() == problem.terms.free.len());
         }
     }
     Ok((candidates, expansion, means, state))
@@ -184,12 +207,12 @@ fn search(problem: &mut Problem) -> Result<(Candidates, Expansion, Means, State)
 
 /// Moves the expansion to the mean of the draws, or as far as is safe, and returns the gain in
 /// log-likelihood.
-fn step_towards(
-    problem: &Problem,
+fn step_towards<'a>(
+    problem: &'a Problem,
     candidates: &Candidates,
     means: &Means,
     expansion: &mut Expansion,
-    workspace: &mut Workspace,
+    workspace: &mut Workspace<'a>,
 ) -> f64 {
     const MOST_HALVINGS: i32 = 20;
     let mut step = problem.likelihood.null_eta.clone();
@@ -212,34 +235,41 @@ fn step_towards(
     0.0
 }
 
-/// Screens again, keeping the candidates that were used, and renumbers the means and the state.
-fn renew(
+/// Screens again, keeping the terms that were used.
+fn rescreen(
     problem: &Problem,
+    screen: &Screen,
     old: &Candidates,
     expansion: &Expansion,
     count: usize,
-    means: &mut Means,
-    state: &mut State,
-) -> Result<Candidates, Error> {
-    let free = old.fixed..old.len();
-    let term = |j: usize| {
-        let size = means.coefficients[j] / means.probabilities[j];
-        Vec::from_iter(old.values[j].iter().map(|value| value * size))
+    means: &Means,
+    state: &State,
+) -> Vec<usize> {
+    let part = |lead: usize| {
+        let sizes = old.spans[lead].clone().map(|j| means.coefficients[j] / means.probabilities[j]);
+        combine(&old.values[old.spans[lead].clone()], sizes)
     };
-    let effects =
-        Vec::from_iter(free.clone().filter(|&j| means.probabilities[j] >= PLAUSIBLE).map(term));
+    let plausible = old.leads(0).filter(|&j| means.probabilities[j] >= PLAUSIBLE);
+    let effects = Vec::from_iter(plausible.map(part));
     let is_in = |j: usize| state.terms.iter().any(|term| term.0 == j);
-    let used = free.filter(|&j| means.probabilities[j] >= 0.25 * PLAUSIBLE || is_in(j));
-    let kept = BTreeSet::from_iter(used.map(|j| old.columns[j]));
-    let count = count.max(CANDIDATES_PER_EFFECT * state.terms.len()).max(kept.len() + count / 2);
-    let new = Candidates::new(problem, &screen(problem, expansion, &effects, kept, count))?;
+    let used = old.leads(0).filter(|&j| means.probabilities[j] >= 0.25 * PLAUSIBLE || is_in(j));
+    let with_parents = |j: usize| problem.terms.parents(old.terms[j]).iter().chain([&old.terms[j]]);
+    let kept = BTreeSet::from_iter(used.flat_map(with_parents).copied());
+    let in_now = old.fixed + old.leads(0).filter(|&j| is_in(j)).count();
+    let count = count.max(CANDIDATES_PER_EFFECT * in_now).max(kept.len() + count / 2);
+    screen.choose(problem, expansion, &effects, kept, count)
+}
 
-    let place = |j: usize| new.columns.iter().position(|&column| column == old.columns[j]);
+/// Carries the probabilities and the state over to new candidates.
+fn renumber(old: &Candidates, new: &Candidates, means: &mut Means, state: &mut State) {
+    let place = |j: usize| {
+        let lead = new.terms.iter().position(|&term| term == old.terms[j])?;
+        Some(lead + j - old.spans[j].start)
+    };
     let mut renumbered = Means::new(new.len());
     for (j, at) in (0..old.len()).filter_map(|j| Some((j, place(j)?))) {
         renumbered.probabilities[at] = means.probabilities[j];
     }
     *means = renumbered;
     state.terms = state.terms.iter().filter_map(|&(j, value)| Some((place(j)?, value))).collect();
-    Ok(new)
 }

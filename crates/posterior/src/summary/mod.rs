@@ -1,164 +1,150 @@
 //! What the draws say.
 
+mod correction;
+mod prediction;
 mod result;
 mod sets;
 
-use faer::Mat;
-use optim::Coefficients;
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
-use rand_distr::StandardNormal;
+use std::collections::BTreeMap;
 
-use crate::algebra::{dot, quadratic_form};
-use crate::attenuation::Attenuation;
+use crate::Error;
+use crate::algebra::add_scaled;
 use crate::candidates::Candidates;
-use crate::prior::Normal;
-use crate::refit;
 use crate::sampler::State;
 use crate::select::Problem;
 pub use result::{CredibleSet, Effect, Estimate, MonteCarlo, Selection};
 
 /// The probability of an interval or of a set.
 const LEVEL: f64 = 0.95;
-/// A column is chosen when it is more likely in than out, which makes the fewest mistakes.
+/// A term is chosen when it is more likely in than out, which makes the fewest mistakes.
 const CHOSEN: f64 = 0.5;
-/// A stream of random numbers that no chain uses.
-const SPARE_STREAM: u64 = 1 << 32;
 
 pub(crate) fn summarise(
     mut problem: Problem,
     candidates: &Candidates,
     mut draws: Vec<State>,
     monte_carlo: MonteCarlo,
-) -> Selection {
-    let (sample, count) = (problem.sample, draws.len());
-    undo_attenuation(&problem, candidates, &mut draws);
+) -> Result<Selection, Error> {
+    let mut counts = vec![0.0; candidates.len()];
+    draws.iter().flat_map(|draw| &draw.terms).for_each(|term| counts[term.0] += 1.0);
+    let shares = Vec::from_iter(counts.iter().map(|count| count / draws.len() as f64));
+    let chosen = Vec::from_iter((0..candidates.len()).filter(|&j| shares[j] > CHOSEN));
+    correction::undo_attenuation(&problem, candidates, &mut draws)?;
     // Predictions are for rows as they are read, so they keep their dilution.
     problem.likelihood.row_noise = None;
     let problem = &problem;
-    allow_for_calibration(problem, candidates, &mut draws);
-    let mut values = vec![Vec::new(); candidates.len()];
-    for &(j, value) in draws.iter().flat_map(|draw| &draw.terms) {
-        values[j].push(value / candidates.scales[j]);
-    }
-    let shares = Vec::from_iter(values.iter().map(|values| values.len() as f64 / count as f64));
-    let covariates = usize::from(sample.has_intercept())..candidates.len();
-    let mut probabilities = vec![0.0; sample.design().covariates()];
-    covariates.clone().for_each(|j| probabilities[candidates.columns[j]] = shares[j]);
+    correction::allow_for_calibration(problem, candidates, &mut draws);
 
-    let mut chosen = Vec::from_iter(covariates.filter(|&j| shares[j] > CHOSEN));
-    chosen.sort_unstable_by_key(|&j| candidates.columns[j]);
-    let effect = |&j: &usize| Effect {
-        column: candidates.columns[j],
-        forced: j < candidates.fixed,
-        probability: shares[j],
-        estimate: estimate(values[j].clone(), count),
-        if_included: estimate(values[j].clone(), values[j].len()),
-        true_sd: candidates.scales[j],
-    };
-    let effects = Vec::from_iter(chosen.iter().map(effect));
-    let intercept = sample.has_intercept().then(|| {
-        // The columns that were not chosen are held at their means.
-        let null = problem.likelihood.null_intercept;
-        let mut levels = Vec::from_iter(values[0].iter().map(|value| null + value));
-        let mut median = estimate(levels.clone(), count).median;
-        for (&j, effect) in chosen.iter().zip(&effects) {
-            median -= effect.estimate.median * candidates.centres[j];
+    let mut probabilities = vec![0.0; problem.sample.design().covariates()];
+    let mut leads = BTreeMap::new();
+    for j in (0..candidates.len()).rev().filter(|&j| !candidates.is_intercept(j)) {
+        for &column in problem.terms.columns(&candidates.terms[j]) {
+            probabilities[column] = shares[j];
+            leads.insert(column, j);
         }
-        for (level, draw) in levels.iter_mut().zip(&draws) {
-            for &(j, value) in draw.terms.iter().filter(|term| shares[term.0] > CHOSEN) {
-                *level -= value / candidates.scales[j] * candidates.centres[j];
+    }
+    let columns = Columns::new(candidates, &chosen, &draws);
+    let effect = |(&column, values): (&usize, &Vec<f64>)| {
+        let lead = leads[&column];
+        let is_in = |draw: &State| draw.terms.iter().any(|term| term.0 == lead);
+        let included = values.iter().zip(&draws).filter(|own| is_in(own.1)).map(|own| *own.0);
+        Effect {
+            column,
+            forced: lead < candidates.fixed,
+            probability: shares[lead],
+            estimate: around(columns.medians[&column], values.clone()),
+            if_included: around(columns.medians_if_in[&column], included.collect()),
+            true_sd: candidates.sources[&column].sd,
+        }
+    };
+    let total = |is_chosen: bool, part: fn(f64) -> f64| {
+        let all = candidates.leads(0).map(|j| shares[j]);
+        all.filter(|&share| (share > CHOSEN) == is_chosen).fold(0.0, |sum, own| sum + part(own))
+    };
+    Ok(Selection {
+        effects: columns.draws.iter().map(effect).collect(),
+        intercept: (problem.likelihood.has_intercept)
+            .then(|| columns.intercept(problem.likelihood.null_intercept, candidates, &draws)),
+        expected_false_picks: total(true, |share| 1.0 - share),
+        expected_missed: total(false, |share| share),
+        sets: sets::credible_sets(&problem.terms, candidates, &draws, &shares),
+        prediction: prediction::fit(problem, candidates, &chosen, &draws),
+        probabilities,
+        monte_carlo,
+    })
+}
+
+/// The chosen candidates' coefficients as those of the design's columns. The other candidates are
+/// held at their means, so a main effect is averaged over an interaction that was not chosen.
+struct Columns {
+    draws: BTreeMap<usize, Vec<f64>>,
+    medians: BTreeMap<usize, f64>,
+    medians_if_in: BTreeMap<usize, f64>,
+}
+
+impl Columns {
+    fn new(candidates: &Candidates, chosen: &[usize], draws: &[State]) -> Self {
+        let count = draws.len();
+        let mut values = vec![Vec::new(); candidates.len()];
+        chosen.iter().for_each(|&j| values[j] = vec![0.0; count]);
+        for (index, draw) in draws.iter().enumerate() {
+            for &(j, value) in &draw.terms {
+                values[j].get_mut(index).into_iter().for_each(|out| *out = value);
             }
         }
-        Estimate { median, ..estimate(levels, count) }
-    });
-    Selection {
-        expected_false_picks: effects
-            .iter()
-            .fold(0.0, |sum, effect| sum + 1.0 - effect.probability),
-        sets: sets::credible_sets(candidates, &draws, &shares),
-        prediction: prediction(problem, &effects, &draws),
-        probabilities,
-        effects,
-        intercept,
-        monte_carlo,
+        let mut by_column = BTreeMap::new();
+        let (mut medians, mut if_in) = (vec![0.0; values.len()], vec![0.0; values.len()]);
+        for &j in chosen {
+            for &(column, loading) in &candidates.loadings[j] {
+                let out = by_column.entry(column).or_insert_with(|| vec![0.0; count]);
+                add_scaled(out, loading, &values[j]);
+            }
+            medians[j] = quantile(&mut values[j], 0.5);
+            values[j].retain(|&value| value != 0.0);
+            if_in[j] = if values[j].is_empty() { 0.0 } else { quantile(&mut values[j], 0.5) };
+        }
+        // A likely group can have a median of zero in every direction, and yet it needs an estimate.
+        let estimate = |&j: &usize| {
+            let is_lost = j >= candidates.grouped
+                && candidates.spans[j].clone().all(|other| medians[other] == 0.0);
+            (j, if is_lost { if_in[j] } else { medians[j] })
+        };
+        Self {
+            draws: by_column,
+            medians: candidates.in_design_units(chosen.iter().map(estimate)),
+            medians_if_in: candidates.in_design_units(chosen.iter().map(|&j| (j, if_in[j]))),
+        }
+    }
+
+    fn intercept(&self, null: f64, candidates: &Candidates, draws: &[State]) -> Estimate {
+        let mut levels = Vec::from_iter(draws.iter().map(|draw| null + level(candidates, draw)));
+        let mut median = quantile(&mut levels.clone(), 0.5);
+        for (column, values) in &self.draws {
+            let centre = candidates.sources[column].centre;
+            median -= self.medians[column] * centre;
+            add_scaled(&mut levels, -centre, values);
+        }
+        around(median, levels)
     }
 }
 
-/// The median and the central interval of `count` draws, of which those not given are zero.
-fn estimate(mut values: Vec<f64>, count: usize) -> Estimate {
-    values.resize(count, 0.0);
-    let mut quantile = |share: f64| {
-        *values.select_nth_unstable_by((share * count as f64) as usize, f64::total_cmp).1
-    };
+/// The intercept of the centred columns, about the null model's.
+fn level(candidates: &Candidates, draw: &State) -> f64 {
+    draw.terms.iter().find(|term| candidates.is_intercept(term.0)).map_or(0.0, |term| term.1)
+}
+
+fn quantile(values: &mut [f64], share: f64) -> f64 {
+    let at = ((share * values.len() as f64) as usize).min(values.len() - 1);
+    *values.select_nth_unstable_by(at, f64::total_cmp).1
+}
+
+/// An estimate, with the central interval of its draws.
+fn around(median: f64, mut draws: Vec<f64>) -> Estimate {
     let tail = 0.5 * (1.0 - LEVEL);
-    Estimate { median: quantile(0.5), lower: quantile(tail), upper: quantile(1.0 - tail) }
+    let [lower, upper] = [tail, 1.0 - tail].map(|share| quantile(&mut draws, share));
+    Estimate { median, lower: lower.min(median), upper: upper.max(median) }
 }
 
 fn mean_of(draws: &[State], value: impl Fn(&State) -> f64) -> f64 {
     draws.iter().map(value).sum::<f64>() / draws.len() as f64
-}
-
-/// Turns effects of the expected covariates into effects of the true ones.
-fn undo_attenuation(problem: &Problem, candidates: &Candidates, draws: &mut [State]) {
-    /// A null fit is given a little spread, in units of η, so that it has a trend to match.
-    const LEAST_SD: f64 = 0.01;
-    let likelihood = &problem.likelihood;
-    let is_slope = |j: usize| j > 0 || !problem.sample.has_intercept();
-    let variance_by =
-        |matrix: &Mat<f64>, draw: &State| quadratic_form(matrix, &draw.terms).max(0.0);
-    let (held, felt_share) = likelihood.felt_noise();
-    let noises = Vec::from_iter(
-        draws.iter().map(|draw| felt_share * variance_by(&candidates.residual, draw)),
-    );
-    let level =
-        |draw: &State| draw.terms.iter().find(|term| !is_slope(term.0)).map_or(0.0, |term| term.1);
-    let attenuation = Attenuation::new(
-        likelihood.loss,
-        dot(&likelihood.null_eta, problem.sample.weights()) + mean_of(draws, level),
-        mean_of(draws, |draw| variance_by(&candidates.covariance, draw) - level(draw).powi(2))
-            .max((LEAST_SD * likelihood.unit).powi(2)),
-        held + mean_of(draws, |draw| draw.noise.spread.powi(2)),
-        noises.iter().copied().fold(0.0, f64::max),
-    );
-    for (draw, noise) in draws.iter_mut().zip(noises) {
-        let (stretch, shift) = attenuation.at(noise);
-        for (j, value) in &mut draw.terms {
-            *value = if is_slope(*j) { *value * stretch } else { *value + shift };
-        }
-    }
-}
-
-/// Spreads the draws by the sampling error of each reliability λ, whose relative standard error
-/// is `√(2/n)·(1 − λ)/λ` because the readings' variance is estimated.
-fn allow_for_calibration(problem: &Problem, candidates: &Candidates, draws: &mut [State]) {
-    /// Past this the estimate of λ is mostly its floor, and the formula no longer holds.
-    const LARGEST_ERROR: f64 = 0.5;
-    let mut rng = ChaCha8Rng::seed_from_u64(problem.options.seed);
-    rng.set_stream(SPARE_STREAM);
-    for (j, value) in draws.iter_mut().flat_map(|draw| &mut draw.terms) {
-        let odds = candidates.residual[(*j, *j)] / candidates.covariance[(*j, *j)];
-        let error = ((2.0 / problem.likelihood.size).sqrt() * odds).min(LARGEST_ERROR);
-        *value *= (error * rng.sample::<f64, _>(StandardNormal)).exp();
-    }
-}
-
-/// The response regressed on the chosen columns' readings, with the slab's variance as a ridge.
-fn prediction(problem: &Problem, effects: &[Effect], draws: &[State]) -> Coefficients {
-    let (sample, unit) = (problem.sample, problem.likelihood.unit);
-    let variance = mean_of(draws, |draw| {
-        let parts = draw.slab.components(unit);
-        parts.iter().map(|part| part.weight * (part.mean.powi(2) + part.precision.recip())).sum()
-    });
-    let dispersion = mean_of(draws, |draw| draw.noise.dispersion);
-    let precision = |effect: &Effect| {
-        if effect.forced { Normal::forced(unit).precision } else { 1.0 / variance }
-    };
-    let terms = effects.iter().map(|effect| (effect.column, dispersion * precision(effect)));
-    let intercept = sample.has_intercept().then_some((sample.design().covariates(), 0.0));
-    let (columns, ridge): (Vec<usize>, Vec<f64>) = terms.chain(intercept).unzip();
-    let values = Vec::from_iter(columns.iter().map(|&column| sample.column(column)));
-    let mut result = sample.unscale(&columns, &refit::ridge(&problem.likelihood, &values, &ridge));
-    result.intercept += problem.likelihood.null_intercept;
-    result
 }

@@ -6,16 +6,19 @@ use optim::Coefficients;
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Selection {
-    /// Each column's probability of having an effect. It is 1 for a forced column, and 0 for one
+    /// Each column's probability of having an effect, which a group's columns share. It is 1 for a forced column, and 0 for one
     /// that is excluded, constant or was screened out.
     pub probabilities: Vec<f64>,
-    /// The forced columns and those whose probability is over a half, by increasing column.
+    /// The forced columns and those whose probability is over a half, by increasing column. A column
+    /// that adds nothing to the earlier ones of its group is left out.
     pub effects: Vec<Effect>,
     /// The intercept that goes with those effects, the other columns being at their means.
     pub intercept: Option<Estimate>,
-    /// How many of the chosen columns are expected to have no effect.
+    /// How many of the chosen terms are expected to have no effect. A group is one term.
     pub expected_false_picks: f64,
-    /// Disjoint sets that each hold an effect. A set of one column is an effect that is placed.
+    /// How many of the other terms are expected to have one.
+    pub expected_missed: f64,
+    /// Disjoint sets that each hold an effect. A set of one term is an effect that is placed.
     pub sets: Vec<CredibleSet>,
     /// Coefficients of the chosen columns for predicting from rows as noisy as these.
     pub prediction: Coefficients,
@@ -56,7 +59,8 @@ pub struct Effect {
 /// A posterior median and a central 95% interval.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Estimate {
-    /// The estimate with the least expected absolute error.
+    /// The estimate with the least expected absolute error. For a group, the medians are taken in
+    /// its orthonormal basis, so that the fitted values do not depend on how it is coded.
     pub median: f64,
     /// The 2.5% quantile.
     pub lower: f64,
@@ -64,11 +68,11 @@ pub struct Estimate {
     pub upper: f64,
 }
 
-/// Columns of which at least one has an effect. Their expected values correlate by 0.5 or more.
+/// Terms of which at least one has an effect. Their expected values correlate by 0.5 or more.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct CredibleSet {
-    /// The columns, from the likeliest down.
+    /// All their columns, from the likeliest term down.
     pub columns: Vec<usize>,
     /// The probability that one or more has an effect: at least 0.95.
     pub probability: f64,

@@ -4,6 +4,7 @@ use super::{CredibleSet, LEVEL};
 use crate::algebra::largest;
 use crate::candidates::Candidates;
 use crate::sampler::State;
+use crate::terms::Terms;
 
 /// Columns that correlate less than this are not stand-ins for one another.
 const LEAST_CORRELATION: f64 = 0.5;
@@ -28,6 +29,7 @@ impl Draws {
 
 /// Disjoint sets. Each is grown from the likeliest column left, by whichever adds the most.
 pub(super) fn credible_sets(
+    terms: &Terms,
     candidates: &Candidates,
     draws: &[State],
     probabilities: &[f64],
@@ -36,7 +38,7 @@ pub(super) fn credible_sets(
     for (index, draw) in draws.iter().enumerate() {
         draw.terms.iter().for_each(|&(j, _)| is_in[j].0[index / 64] |= 1 << (index % 64));
     }
-    let free = (candidates.fixed..candidates.len()).map(|j| (j, probabilities[j]));
+    let free = candidates.leads(0).map(|j| (j, probabilities[j]));
     let mut left = largest(free.filter(|entry| entry.1 > 0.0).collect(), candidates.len());
     let mut sets = Vec::new();
     for lead in left.clone().into_iter().take_while(|&j| probabilities[j] >= LEAST_LEAD) {
@@ -60,7 +62,8 @@ pub(super) fn credible_sets(
         if probability >= LEVEL {
             left.retain(|j| !members.contains(j));
             members.sort_by(|&a, &b| probabilities[b].total_cmp(&probabilities[a]));
-            let columns = members.iter().map(|&j| candidates.columns[j]).collect();
+            let columns = members.iter().flat_map(|&j| terms.columns(&candidates.terms[j]));
+            let columns = columns.copied().collect();
             sets.push(CredibleSet { columns, probability });
         }
     }

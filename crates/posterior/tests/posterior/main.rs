@@ -3,8 +3,10 @@
 mod blanks;
 mod calibration;
 mod enumeration;
+mod groups;
 mod hard;
 mod input;
+mod joint;
 mod recovery;
 
 use glm_loss::Loss;

@@ -35,7 +35,7 @@ const LEAST_REPORTED: f64 = 0.01;
 pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result<Outcome> {
     let usable = context.usable(&context.whole(), &context.factors);
     let factor =
-        |j: usize| if usable[j].is_finite() { context.relative_factor(j) } else { usable[j] };
+        |j: usize| if usable[j].is_finite() { context.evidence_factor(j) } else { usable[j] };
     let factors = Vec::from_iter((0..context.frame.predictors).map(factor));
     let monitor =
         |progress: posterior::Progress| match context.tally.reach(progress.draws, progress.planned)
@@ -45,6 +45,8 @@ pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result
         };
     let options = posterior::Options {
         prior_factors: Some(&factors),
+        groups: &context.frame.groups,
+        effective_rows: Some(context.effective_rows()),
         screened_out: context
             .frame
             .survivors
@@ -54,21 +56,30 @@ pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result
         monitor: Some(&monitor),
         ..Default::default()
     };
-    let (loss, calibrated) = (context.plan.family.likelihood(), likelihood.calibrated()?);
-    let selection = match &calibrated {
-        Some(own) => posterior::select_with(
-            &own.sample().map_err(Error::Latent)?,
-            loss,
-            &Imputed(own),
-            &options,
-        ),
-        None => posterior::select(
-            context.sample,
-            loss,
-            context.noise.as_ref().map(|noise| &noise.whole),
-            &options,
-        ),
+    let calibrated = likelihood.calibrated()?;
+    let filled = calibrated.as_ref().map(|own| own.sample()).transpose().map_err(Error::Latent)?;
+    let sample = filled.as_ref().unwrap_or(context.sample);
+    let own_model = likelihood.true_covariates()?;
+    let is_calibrated_here = own_model.is_none() && calibrated.is_none();
+    let covariates: Box<dyn posterior::Covariates> = match (own_model, &calibrated) {
+        (Some(own), _) => own,
+        (None, Some(own)) => Box::new(Imputed(own)),
+        (None, None) => {
+            let error = context.noise.as_ref().map(|noise| &noise.whole);
+            let calibration = posterior::Calibration::with_options(sample, error, &options);
+            Box::new(calibration.map_err(|error| explain(context, error))?)
+        }
     };
+    let family = context.plan.family.likelihood();
+    let selection = match likelihood.joint(&context.whole())? {
+        Some(loss) => {
+            let family = context.frame.survival.is_none().then_some(family);
+            let joint = posterior::Joint { loss, family };
+            posterior::select_joint(sample, joint, &*covariates, &options)
+        }
+        None => posterior::select_with(sample, family, &*covariates, &options),
+    };
+    drop(covariates);
     let selection = match selection {
         Err(posterior::Error::ConstantResponse { .. }) => {
             let estimates = likelihood.refit(&[], None)?;
@@ -89,12 +100,11 @@ pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result
     let notes = [
         (!run.settled).then_some(Note::Unsettled { error: run.standard_error }),
         run.crowded.then_some(Note::NotSparse),
-        (Equations::new(context.sample, &chosen).separating_columns(loss))
+        separating(context, likelihood, &chosen)?
             .map(|columns| Note::SeparationInPosterior { columns: context.named(columns) }),
     ];
-    let unseparated =
-        if calibrated.is_none() { inseparable(context, &chosen)? } else { Vec::new() };
-    let estimates = Estimates {
+    let unseparated = if is_calibrated_here { inseparable(context, &chosen)? } else { Vec::new() };
+    let mut estimates = Estimates {
         correction: noisy.then(|| Correction {
             naive: likelihood.naive(&chosen),
             unseparated,
@@ -103,14 +113,34 @@ pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result
         posterior: Some(summarise(&selection)),
         for_noisy_rows: (noisy && calibrated.is_none())
             .then(|| among(&selection.prediction, &chosen)),
-        imputation: calibrated
+        imputation: (calibrated.as_ref())
             .map(|own| own.predictor(&chosen))
             .transpose()
             .map_err(Error::Latent)?,
         notes: notes.into_iter().flatten().collect(),
         ..Estimates::of(coefficients)
     };
+    likelihood.complete(&mut estimates)?;
     Ok(Outcome { estimates, selection: Selection::default() })
+}
+
+/// The chosen columns whose effects only the prior keeps finite, if there are any.
+fn separating(
+    context: &Context,
+    likelihood: &dyn Likelihood,
+    chosen: &[usize],
+) -> Result<Option<Vec<usize>>> {
+    let joint = context.frame.survival.as_ref().map(|_| likelihood.joint(&context.whole()));
+    let Some(loss) = joint.transpose()?.flatten() else {
+        let equations = Equations::new(context.sample, chosen);
+        return Ok(equations.separating_columns(context.plan.family.likelihood()));
+    };
+    let values = Vec::from_iter(chosen.iter().map(|&column| context.sample.column(column)));
+    Ok(loss.separates(&values).then(|| {
+        let alone = (0..chosen.len()).filter(|&at| loss.separates(&values[at..=at]));
+        let alone = Vec::from_iter(alone.map(|at| chosen[at]));
+        if alone.is_empty() { chosen.to_vec() } else { alone }
+    }))
 }
 
 /// The chosen columns that the stated error leaves too little signal to tell apart. It is an error
@@ -144,7 +174,6 @@ fn summarise(selection: &posterior::Selection) -> Posterior {
         columns: set.columns.clone(),
         probability: set.probability,
     };
-    let unchosen = selection.probabilities.iter().filter(|chance| **chance <= 0.5);
     Posterior {
         inclusion: probabilities.filter(|own| own.1 >= LEAST_REPORTED).collect(),
         intervals: selection.effects.iter().map(|own| (own.column, bounds(own.estimate))).collect(),
@@ -157,7 +186,7 @@ fn summarise(selection: &posterior::Selection) -> Posterior {
         forced: selection.effects.iter().filter(|own| own.forced).map(|own| own.column).collect(),
         credible_sets: selection.sets.iter().map(set).collect(),
         expected_false_picks: selection.expected_false_picks.abs(),
-        expected_missed: unchosen.fold(0.0, |sum, chance| sum + chance),
+        expected_missed: selection.expected_missed,
         monte_carlo_error: selection.monte_carlo.standard_error,
     }
 }
@@ -167,6 +196,16 @@ fn explain(context: &Context, error: posterior::Error) -> Error {
         posterior::Error::Cancelled => Error::Cancelled,
         posterior::Error::AllError { column, .. } | posterior::Error::Covariate { column } => {
             Error::TooLittleSignal { columns: context.named([column]) }
+        }
+        posterior::Error::TooWide { column, width, most } => {
+            let frame = context.frame;
+            Error::column(
+                frame.variables.name(frame.features.variables[column]),
+                format!(
+                    "needs {width} coefficients, and the posterior takes at most {most} for one \
+                     term; merge its labels, exclude it, or use --tune ebic"
+                ),
+            )
         }
         other => Error::Posterior(other),
     }

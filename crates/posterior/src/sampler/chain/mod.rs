@@ -7,6 +7,8 @@
 mod hyperparameters;
 mod stretches;
 
+use std::collections::BTreeMap;
+
 use pulp::Arch;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -14,7 +16,7 @@ use rand_distr::{Gamma, StandardNormal};
 
 use super::active::Active;
 use super::moves::{Moves, choose};
-use super::{FIRST_DRAWS, Model};
+use super::{FIRST_DRAWS, Generator, Model};
 use crate::algebra::quadratic_form;
 use crate::inclusion::Rate;
 use crate::likelihood::{Noise, Nuisance, Workspace};
@@ -61,9 +63,9 @@ pub(super) struct Chain<'a> {
     problem: &'a Problem<'a>,
     model: &'a Model,
     pub state: State,
-    rng: ChaCha8Rng,
+    rng: Generator,
     active: Active,
-    workspace: Workspace,
+    workspace: Workspace<'a>,
     eta: Vec<f64>,
     height: Height,
     draws: usize,
@@ -79,8 +81,9 @@ impl<'a> Chain<'a> {
         seed: u64,
         stream: u64,
     ) -> Self {
-        let mut rng = ChaCha8Rng::seed_from_u64(seed);
-        rng.set_stream(stream);
+        let mut seeds = ChaCha8Rng::seed_from_u64(seed);
+        seeds.set_stream(stream);
+        let rng = Generator::from_rng(&mut seeds);
         let (terms, spread) = (state.terms.clone(), state.noise.spread);
         let mut chain = Self {
             problem,
@@ -96,6 +99,10 @@ impl<'a> Chain<'a> {
         };
         chain.height = chain.height_at(&terms, spread);
         chain
+    }
+
+    pub fn finish(self) -> State {
+        self.state
     }
 
     /// Moves on under the quadratic alone, at a fixed noise. Only the warm-up does this.
@@ -188,12 +195,41 @@ impl<'a> Chain<'a> {
         }
     }
 
-    /// Draws each effect's component of the prior, given its coefficient.
+    /// The sum of the squares of the effects of each free group that has several, by its lead.
+    fn group_squares(&self, terms: &[(usize, f64)]) -> BTreeMap<usize, f64> {
+        let (candidates, mut squares) = (&self.model.candidates, BTreeMap::new());
+        for &(j, value) in terms.iter().filter(|term| candidates.is_shared(term.0)) {
+            *squares.entry(candidates.spans[j].start).or_default() += value * value;
+        }
+        squares
+    }
+
+    /// The log prior density of a slab and of the free effects, without its constant.
+    fn slab_log_density(&self, slab: &Slab, terms: &[(usize, f64)]) -> f64 {
+        let (candidates, unit) = (&self.model.candidates, self.problem.likelihood.unit);
+        let is_lone = |j: usize| j >= candidates.fixed && !candidates.is_shared(j);
+        let lone = terms.iter().filter(|term| is_lone(term.0)).map(|term| term.1);
+        let of_group = |(lead, squares): (usize, f64)| {
+            slab.given_group(unit, candidates.spans[lead].len(), squares).0
+        };
+        let groups: f64 = self.group_squares(terms).into_iter().map(of_group).sum();
+        slab.log_prior() + slab.log_density(unit, lone) + groups
+    }
+
+    /// Draws each effect's component of the prior, given its term's coefficients.
     fn components(&mut self) -> Vec<Normal> {
-        let unit = self.problem.likelihood.unit;
+        let (candidates, unit) = (&self.model.candidates, self.problem.likelihood.unit);
         let (slab, forced) = (self.state.slab.components(unit), Normal::forced(unit));
+        let mut of_groups = BTreeMap::new();
+        for (lead, squares) in self.group_squares(&self.state.terms) {
+            let (_, parts) =
+                self.state.slab.given_group(unit, candidates.spans[lead].len(), squares);
+            of_groups.insert(lead, parts[choose(&parts.map(|part| part.weight), &mut self.rng)]);
+        }
         let component = |&(candidate, value): &(usize, f64)| {
-            if candidate < self.model.candidates.fixed {
+            if candidates.is_shared(candidate) {
+                of_groups[&candidates.spans[candidate].start]
+            } else if candidate < candidates.fixed {
                 forced
             } else {
                 slab[choose(&slab.map(|part| part.density(value)), &mut self.rng)]
@@ -236,10 +272,23 @@ impl<'a> Chain<'a> {
     fn moves(&mut self, slab: Slab, count: usize) -> Moves<'_> {
         let Self { problem, model, state, active, rng, .. } = self;
         let unit = problem.likelihood.unit;
+        let group_slab = slab.group_components(unit);
         let (slab, forced) = (slab.components(unit), Normal::forced(unit));
         let rates = [state.rate, state.clustering.unwrap_or(state.rate)];
+        let interaction_rate = problem.inclusion.of_interactions(state.rate);
         let most_terms = model.candidates.fixed + problem.most_effects;
-        Moves { model, active, rng, slab, forced, rates, most_terms, count }
+        Moves {
+            model,
+            active,
+            rng,
+            slab,
+            group_slab,
+            forced,
+            rates,
+            interaction_rate,
+            most_terms,
+            count,
+        }
     }
 
     /// The end of a run of moves from `active`.

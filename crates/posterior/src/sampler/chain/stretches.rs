@@ -24,11 +24,9 @@ impl Chain<'_> {
     /// The log prior density of some coefficients and a slab.
     fn log_prior(&self, terms: &[(usize, f64)], slab: Slab) -> f64 {
         let (unit, fixed) = (self.problem.likelihood.unit, self.model.candidates.fixed);
-        let values = |is_free: bool| {
-            terms.iter().filter(move |term| (term.0 >= fixed) == is_free).map(|term| term.1)
-        };
-        let forced: f64 = values(false).map(|value| Normal::forced(unit).exponent(value)).sum();
-        forced + slab.log_prior() + slab.log_density(unit, values(true))
+        let forced = terms.iter().filter(|term| term.0 < fixed);
+        let forced: f64 = forced.map(|term| Normal::forced(unit).exponent(term.1)).sum();
+        forced + self.slab_log_density(&slab, terms)
     }
 
     /// Stretches every coefficient and the slab together. This reaches the long tail of a nearly
