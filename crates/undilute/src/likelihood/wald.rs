@@ -22,7 +22,9 @@ pub(crate) fn add_tests(context: &Context, coefficients: &Coefficients, inferenc
         |all: &Coefficients, column: Option<usize>| column.map_or(all.intercept, |j| all.get(j));
     let freedom = |column| freedom.as_ref().map(|all| of(all, column));
     let z = |column| {
-        of(coefficients, column) * interval_multiplier(freedom(column)) / of(margins, column)
+        let shift = if column.is_none() { context.frame.response.shift } else { 0.0 };
+        (of(coefficients, column) + shift) * interval_multiplier(freedom(column))
+            / of(margins, column)
     };
     let p_value = |column| wald_p_value(z(column).powi(2), 1, freedom(column));
     let fitted = Vec::from_iter(standard_errors.terms.iter().map(|term| term.0));

@@ -216,7 +216,7 @@ fn what_cannot_be_fitted_is_named() {
         ("y ~ Y + x", json!({}), "'y'"),
         ("y ~ log(x)", json!({}), "positive"),
         ("y ~ log(sex)", json!({}), "numeric"),
-        ("y ~ ns(grade, 5)", json!({}), "'grade'"),
+        ("y ~ ns(grade, 5)", json!({ "penalty": "none" }), "ns(grade, 5)"),
         ("y ~ sqrt(dose)", json!({}), "sqrt(dose)"),
         ("y ~ x + (1 | site)", json!({ "group": "sex" }), "group 'site'"),
         ("y ~ site", json!({ "reference": [["site", "up"]] }), "no level 'up'"),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use undilute::mesim::{self, Covariates, Stream};
-use undilute::{Coefficients, Fit, Options, Penalty, Table, Tune};
+use undilute::{Coding, Coefficients, Fit, Options, Penalty, Table, Tune};
 
 use crate::formulas::{data, in_r_order};
 use crate::support::{
@@ -48,6 +48,8 @@ fn frequencies_give_the_fit_of_the_rows_that_they_stand_for() {
     let copies = numbers(&data, "copies").into_iter().enumerate();
     let expanded =
         rows_of(&data, &Vec::from_iter(copies.flat_map(|(row, n)| vec![row; n as usize])));
+    // A count of 9 that is repeated looks like a code.
+    let expanded = expanded.coded(Coding { unchecked: true, ..Coding::default() }).unwrap();
     let noisy = json!({ "variance": { "named": [["x", 0.2]] } });
     for (response, settings) in [
         ("y", json!({ "penalty": "none" })),
