@@ -23,7 +23,7 @@ fn main() -> screening::Result<()> {
     let columns: Vec<_> = x.iter().map(|values| Column::Numbers(values)).collect();
     let top_four = Screen { keep: Some(4), ..Screen::default() };
 
-    for imputation in [Imputation::Mean, Imputation::Zero, Imputation::Drop] {
+    for imputation in [Imputation::Combined, Imputation::Mean, Imputation::Zero, Imputation::Drop] {
         let found = Screen { imputation, ..top_four }.run(&columns, Column::Numbers(&y))?;
         println!("{imputation:?} keeps {:?} from {} rows", found.ranking.kept(), found.rows_used);
     }

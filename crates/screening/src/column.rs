@@ -12,6 +12,15 @@ pub enum Column<'a> {
     Numbers(&'a [f64]),
     /// A code for each row's class, with `None` for a blank. Any distinct codes will do.
     Classes(&'a [Option<u32>]),
+    /// Numbers that are mostly zero, as in one column of a CSC matrix.
+    Sparse {
+        /// The number of rows.
+        length: usize,
+        /// The rows that are not zero, increasing.
+        rows: &'a [u32],
+        /// Their values, with NaN for a blank.
+        values: &'a [f64],
+    },
 }
 
 impl Column<'_> {
@@ -19,13 +28,23 @@ impl Column<'_> {
         match self {
             Self::Numbers(values) => values.len(),
             Self::Classes(codes) => codes.len(),
+            Self::Sparse { length, .. } => length,
         }
+    }
+
+    pub(crate) fn is_well_formed(self) -> bool {
+        let Self::Sparse { length, rows, values } = self else { return true };
+        let are_within = rows.last().is_none_or(|&last| (last as usize) < length);
+        are_within && rows.len() == values.len() && rows.is_sorted_by(|a, b| a < b)
     }
 
     pub(crate) fn is_blank(self, row: usize) -> bool {
         match self {
             Self::Numbers(values) => values[row].is_nan(),
             Self::Classes(codes) => codes[row].is_none(),
+            Self::Sparse { rows, values, .. } => rows
+                .binary_search_by_key(&row, |&own| own as usize)
+                .is_ok_and(|at| values[at].is_nan()),
         }
     }
 }
@@ -122,6 +141,11 @@ impl Sample {
             }
             Column::Classes(codes) => {
                 Ok(Self::from_labels(rows.iter().filter_map(|&row| Some(codes[row]? as usize))))
+            }
+            Column::Sparse { length, rows: filled, values } => {
+                let mut dense = vec![0.0; length];
+                filled.iter().zip(values).for_each(|(&row, &value)| dense[row as usize] = value);
+                Self::gather(Column::Numbers(&dense), rows, place)
             }
         }
     }

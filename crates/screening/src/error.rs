@@ -18,6 +18,8 @@ pub enum Error {
     KeepNothing,
     #[error("column {column} has {found} rows, but the response has {expected}")]
     Length { column: usize, found: usize, expected: usize },
+    #[error("{place} is sparse, and needs one value for each of its rows, which must increase")]
+    Malformed { place: Source },
     #[error("there is no row {row} among {rows} rows, numbered from 0")]
     NoSuchRow { row: usize, rows: usize },
     #[error("there are {rows} rows, but at most {} can be screened", u32::MAX)]

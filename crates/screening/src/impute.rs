@@ -9,14 +9,36 @@ use crate::{Column, Error, Result, Sample, Source};
 /// `Mean` and `Zero` both make "missing" one more class. A response without gaps is left as it is.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Imputation {
+    /// Score the rows that have a response, and raise the scores of the columns that best explain δ.
+    ///
+    /// If Y decides who responds, a column that matters for Y shows in δ too, even where the
+    /// respondents hide it. Of the columns' scores against δ, only what exceeds their upper decile
+    /// counts, so that gaps which are mere chance add next to no noise. Half of that is added, on the
+    /// scale of the respondents' scores, and it can at most double a score.
+    #[default]
+    Combined,
     /// Screen all rows against `δ·(Y − Ȳ)`, where Ȳ is the observed mean, in units of Y's range.
     /// The result does not depend on Y's origin or units.
-    #[default]
     Mean,
     /// Screen all rows against `δ·Y`. If Y is far from 0, this sees little but δ.
     Zero,
     /// Screen only the rows that have a response.
     Drop,
+}
+
+/// The share of the columns whose scores against δ are put down to chance.
+const CHANCE_SHARE: f64 = 0.9;
+/// δ is weaker evidence than Y: a column may explain who responds and nothing else.
+const MISSINGNESS_WEIGHT: f64 = 0.5;
+
+/// The scores of [`Imputation::Combined`]. `scale` puts those against δ on the scale of the others.
+pub(crate) fn combine(complete: &[f64], missingness: &[f64], scale: f64) -> Vec<f64> {
+    let decile = (CHANCE_SHARE * (missingness.len() - 1) as f64) as usize;
+    let chance = *missingness.to_vec().select_nth_unstable_by(decile, f64::total_cmp).1;
+    let raise = |(&score, &of_missingness): (&f64, &f64)| {
+        score + (MISSINGNESS_WEIGHT * scale * (of_missingness - chance)).min(score).max(0.0)
+    };
+    complete.iter().zip(missingness).map(raise).collect()
 }
 
 /// A complete variable to screen against, and the caller's row for each of its values.
@@ -59,14 +81,19 @@ impl Response {
         Ok(Self { rows, is_observed, observed })
     }
 
+    pub(crate) fn rows(&self) -> usize {
+        self.rows.len()
+    }
+
     pub(crate) fn missing(&self) -> usize {
         self.rows.len() - self.observed.rows()
     }
 
+    /// For [`Imputation::Combined`], this is the part that is about Y.
     pub(crate) fn impute(&self, imputation: Imputation) -> Target {
         let sample = match (imputation, &self.observed.0) {
             _ if self.missing() == 0 => return self.complete_rows(),
-            (Imputation::Drop, _) => return self.complete_rows(),
+            (Imputation::Drop | Imputation::Combined, _) => return self.complete_rows(),
             (Imputation::Mean, Values::Numbers(y)) => {
                 Sample::from_numbers(self.fill_gaps(&deviations(y), 0.0))
             }

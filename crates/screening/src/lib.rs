@@ -19,4 +19,4 @@ pub use impute::Imputation;
 pub use ranking::{Ranking, default_keep};
 pub use scan::Progress;
 pub use screen::{Explanation, Screen, Screening};
-pub use statistic::{Scorer, Statistic};
+pub use statistic::{Scorer, SparseScorer, Statistic};

@@ -1,5 +1,6 @@
 //! Scoring every column against one target, in parallel.
 
+use std::cell::LazyCell;
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
@@ -55,16 +56,47 @@ pub(crate) fn scan(
 ) -> Result<Vec<f64>> {
     let fair_share = columns.len().div_ceil(4 * rayon::current_num_threads());
     let batch = (ENTRIES_PER_BATCH / target.rows.len()).min(fair_share).max(MIN_BATCH);
+    let has_sparse = columns.iter().any(|column| matches!(column, Column::Sparse { .. }));
+    let positions = has_sparse.then(|| Positions::new(&target.rows, columns[0].len()));
     let score_batch = |(number, scores): (usize, &mut [f64])| {
         let mut scorer = statistic.scorer(&target.sample);
+        let mut shortcut = LazyCell::new(|| statistic.sparse_scorer(&target.sample));
         for (index, score) in (number * batch..).zip(&mut *scores) {
-            *score = score_column(statistic, &mut scorer, columns[index], index, target)?;
+            let entries =
+                positions.as_ref().and_then(|positions| positions.entries(columns[index]));
+            *score = match entries.and_then(|entries| (*shortcut)(&entries)) {
+                Some(score) => score,
+                None => score_column(statistic, &mut scorer, columns[index], index, target)?,
+            };
+            if !score.is_finite() {
+                return Err(Error::Score { column: index, score: *score });
+            }
         }
         reporter.advance(scores.len())
     };
     let mut scores = vec![0.0; columns.len()];
     let failure = scores.par_chunks_mut(batch).enumerate().find_map_first(|b| score_batch(b).err());
     failure.map_or(Ok(scores), Err)
+}
+
+/// For each of the caller's rows, its positions in a target: none, one or several.
+struct Positions(Vec<Vec<usize>>);
+
+impl Positions {
+    fn new(rows: &[usize], length: usize) -> Self {
+        let mut positions = vec![Vec::new(); length];
+        rows.iter().enumerate().for_each(|(position, &row)| positions[row].push(position));
+        Self(positions)
+    }
+
+    /// A sparse column's entries in the target's rows, if they are all finite.
+    fn entries(&self, column: Column<'_>) -> Option<Vec<(usize, f64)>> {
+        let Column::Sparse { rows, values, .. } = column else { return None };
+        let filled = rows.iter().zip(values).filter(|(_, value)| **value != 0.0);
+        let entries = filled
+            .flat_map(|(&row, &value)| self.0[row as usize].iter().map(move |&at| (at, value)));
+        entries.map(|entry| entry.1.is_finite().then_some(entry)).collect()
+    }
 }
 
 fn score_column(
@@ -75,14 +107,13 @@ fn score_column(
     target: &Target,
 ) -> Result<f64> {
     let sample = Sample::gather(column, &target.rows, Source::Column(index))?;
-    let score = if !sample.is_informative() {
+    Ok(if !sample.is_informative() {
         0.0
     } else if sample.rows() == target.rows.len() {
         scorer(&sample)
     } else {
         score_with_blanks(statistic, column, &sample, target)
-    };
-    if score.is_finite() { Ok(score) } else { Err(Error::Score { column: index, score }) }
+    })
 }
 
 /// Scores the rows that a column has, then shrinks the score to what chance gives a full column.

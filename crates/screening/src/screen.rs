@@ -2,14 +2,14 @@
 
 use std::ops::ControlFlow;
 
-use crate::impute::{Response, Target};
+use crate::impute::{Response, Target, combine};
 use crate::scan::{Reporter, scan};
 use crate::{
-    Column, DistanceCorrelation, Error, Imputation, Progress, Ranking, Result, Statistic,
+    Column, DistanceCorrelation, Error, Imputation, Progress, Ranking, Result, Source, Statistic,
     default_keep,
 };
 
-/// How to screen. The default is DC-SIS on all rows, with a missing response put at the mean.
+/// How to screen. The default is DC-SIS on all rows, with [`Imputation::Combined`] for a missing response.
 ///
 /// ```
 /// use screening::{Column, Screen, Spearman};
@@ -30,7 +30,7 @@ pub struct Screen<'a> {
     pub keep: Option<usize>,
     /// The only rows to read, such as a fold's; they may repeat. `None` means all.
     pub rows: Option<&'a [usize]>,
-    /// Whether to find an [`Explanation`] too, which takes two more passes over the columns.
+    /// Whether to find an [`Explanation`] too, which takes up to two more passes over the columns.
     pub explain: bool,
 }
 
@@ -50,7 +50,7 @@ impl Default for Screen<'_> {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Screening {
-    /// The columns, ranked against the imputed response.
+    /// The columns, ranked as [`Screen::imputation`] says.
     pub ranking: Ranking,
     /// The rows screened. Under [`Imputation::Drop`], these are only the rows with a response.
     pub rows_used: usize,
@@ -98,40 +98,57 @@ impl Screen<'_> {
         response: Column<'_>,
         mut callback: impl FnMut(Progress) -> ControlFlow<()> + Send,
     ) -> Result<Screening> {
-        self.check(columns, response.len())?;
+        self.check(columns, response)?;
         let response = Response::new(response, self.rows)?;
         let missing = response.missing();
         let target = response.impute(self.imputation);
-        let rows_used = target.rows.len();
+        let rows_used =
+            if self.imputation == Imputation::Drop { target.rows.len() } else { response.rows() };
         let keep = self.keep.unwrap_or_else(|| default_keep(rows_used));
 
-        let indicator = (self.explain && missing > 0).then(|| response.indicator());
-        // Otherwise the main ranking is already that of the complete rows.
-        let complete = (self.explain && missing > 0 && self.imputation != Imputation::Drop)
-            .then(|| response.impute(Imputation::Drop));
+        let combines = self.imputation == Imputation::Combined;
+        let indicator = (missing > 0 && (self.explain || combines)).then(|| response.indicator());
+        // Otherwise the target is already the complete rows.
+        let is_filled_in = missing > 0 && target.rows.len() == response.rows();
+        let complete = (self.explain && is_filled_in).then(|| response.impute(Imputation::Drop));
         let passes = 1 + indicator.iter().chain(&complete).count();
         let reporter = Reporter::new(passes * columns.len(), &mut callback);
-        let rank = |target: Target| {
-            Ok(Ranking::new(scan(self.statistic, columns, &target, &reporter)?, keep))
+        let rank = |target: &Target| {
+            Ok(Ranking::new(scan(self.statistic, columns, target, &reporter)?, keep))
         };
 
-        let ranking = rank(target)?;
-        let missingness = indicator.map(rank).transpose()?;
-        let complete_rows = complete.map(rank).transpose()?;
+        let of_target = rank(&target)?;
+        let missingness = indicator.as_ref().map(rank).transpose()?;
+        let complete_rows = complete.as_ref().map(rank).transpose()?;
+        let ranking = match &missingness {
+            Some(missingness) if combines => {
+                let chance = |rows| self.statistic.chance_scale(rows);
+                let scale = chance(target.rows.len()) / chance(response.rows());
+                Ranking::new(combine(of_target.scores(), missingness.scores(), scale), keep)
+            }
+            _ => of_target.clone(),
+        };
         let explanation = self.explain.then(|| Explanation {
             missingness,
-            complete_rows: complete_rows.unwrap_or_else(|| ranking.clone()),
+            complete_rows: complete_rows.unwrap_or(of_target),
         });
         Ok(Screening { ranking, rows_used, missing, explanation })
     }
 
-    fn check(&self, columns: &[Column<'_>], expected: usize) -> Result<()> {
+    fn check(&self, columns: &[Column<'_>], response: Column<'_>) -> Result<()> {
         if columns.is_empty() {
             return Err(Error::NoColumns);
         }
         if self.keep == Some(0) {
             return Err(Error::KeepNothing);
         }
+        if !response.is_well_formed() {
+            return Err(Error::Malformed { place: Source::Response });
+        }
+        if let Some(column) = columns.iter().position(|column| !column.is_well_formed()) {
+            return Err(Error::Malformed { place: Source::Column(column) });
+        }
+        let expected = response.len();
         match columns.iter().position(|column| column.len() != expected) {
             Some(column) => Err(Error::Length { column, found: columns[column].len(), expected }),
             None => Ok(()),

@@ -5,6 +5,10 @@ use crate::Sample;
 /// Scores columns against one response, keeping whatever it has worked out about that response.
 pub type Scorer<'a> = Box<dyn FnMut(&Sample) -> f64 + 'a>;
 
+/// Scores a column from its finite, non-zero entries: each one's position in the response, and its
+/// value. It gives `None` if the column is better scored in full.
+pub type SparseScorer<'a> = Box<dyn FnMut(&[(usize, f64)]) -> Option<f64> + 'a>;
+
 /// A measure of how much a response depends on one column.
 ///
 /// The screener deals with missing responses, blanks, constant columns and threads, so a statistic
@@ -40,6 +44,12 @@ pub trait Statistic: Sync {
     /// A score must be finite, larger for stronger dependence and near 0 for none. It must not
     /// depend on which columns were scored before.
     fn scorer<'a>(&'a self, response: &'a Sample) -> Scorer<'a>;
+
+    /// Prepares a shortcut for sparse columns, which must agree with [`scorer`](Self::scorer), and
+    /// give 0 for a constant column. By default there is none.
+    fn sparse_scorer<'a>(&'a self, _response: &'a Sample) -> SparseScorer<'a> {
+        Box::new(|_| None)
+    }
 
     /// The size of an unrelated column's score on this many rows, up to a constant factor.
     ///

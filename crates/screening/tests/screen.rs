@@ -8,7 +8,7 @@ use common::{STATISTICS, assert_close, score};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
-use screening::Column::{Classes, Numbers};
+use screening::Column::{Classes, Numbers, Sparse};
 use screening::*;
 
 const NAN: f64 = f64::NAN;
@@ -111,11 +111,61 @@ fn dropping_and_explaining_match_screenings_of_their_own() {
 
     let delta: Vec<_> = study.y.iter().map(|y| f64::from(!y.is_nan())).collect();
     let of_delta = top_five.run(&study.columns(), Numbers(&delta)).unwrap().ranking;
-    for imputation in [Imputation::Mean, Imputation::Drop] {
+    for imputation in [Imputation::Combined, Imputation::Mean, Imputation::Drop] {
         let why = study.run(Screen { imputation, explain: true, ..top_five }).explanation.unwrap();
         assert_eq!(why.complete_rows, complete.ranking);
         assert_eq!(why.missingness.as_ref(), Some(&of_delta));
     }
+}
+
+#[test]
+fn the_default_raises_only_the_columns_that_best_explain_who_responds() {
+    let found = Study::new(60, 41, 2).run(Screen { explain: true, ..Screen::default() });
+    let why = found.explanation.unwrap();
+    let missingness = why.missingness.unwrap();
+    let decile = missingness.scores()[missingness.order()[4]];
+    let scale = (60.0 - 3.0) / (60.0 - found.missing as f64 - 3.0);
+    for (rank, &column) in missingness.order().iter().enumerate() {
+        let own = why.complete_rows.scores()[column];
+        let raised = (own + scale * (missingness.scores()[column] - decile) / 2.0).min(2.0 * own);
+        assert_close(found.ranking.scores()[column], if rank < 4 { raised } else { own });
+    }
+    assert_eq!(found.rows_used, 60);
+}
+
+#[test]
+fn sparse_columns_score_as_their_dense_copies_do() {
+    let mut study = Study::new(120, 60, 8);
+    for (index, column) in study.x.iter_mut().enumerate() {
+        // From no entries to nearly all; every third column is an indicator, and some have huge units.
+        let thin = |(row, value): (usize, &mut f64)| match index % 3 {
+            _ if (row * 37 + index) % 120 >= index * index / 30 => *value = 0.0,
+            0 => *value = 1.0,
+            1 => *value *= 1e300,
+            _ => {}
+        };
+        column.iter_mut().enumerate().for_each(thin);
+    }
+    study.x[20][7] = NAN;
+    let entries = |column: &Vec<f64>| -> (Vec<u32>, Vec<f64>) {
+        (0..).zip(column.clone()).filter(|&(row, value)| value != 0.0 || row == 3).unzip()
+    };
+    let entries: Vec<_> = study.x.iter().map(entries).collect();
+    let sparse: Vec<_> =
+        entries.iter().map(|(rows, values)| Sparse { length: 120, rows, values }).collect();
+    let classes: Vec<_> = study.y.iter().map(|y| (!y.is_nan()).then(|| *y as u32 % 3)).collect();
+    let fold: Vec<_> = (10..120).rev().chain(40..60).collect();
+    for statistic in STATISTICS {
+        for (response, rows) in [(Numbers(&study.y), None), (Classes(&classes), Some(&fold[..]))] {
+            let screen = Screen { statistic, rows, ..Screen::default() };
+            let [sparse, dense] =
+                [&sparse, &study.columns()].map(|x| screen.run(x, response).unwrap().ranking);
+            sparse.scores().iter().zip(dense.scores()).for_each(|(&a, &b)| assert_close(a, b));
+        }
+    }
+    let disordered = Sparse { length: 120, rows: &[5, 2], values: &[1.0, 1.0] };
+    let outcome = Screen::default().run(&[disordered], Numbers(&study.y));
+    assert_eq!(outcome, Err(Error::Malformed { place: Source::Column(0) }));
 }
 
 #[test]
@@ -207,7 +257,7 @@ fn progress_rises_to_its_total_unless_cancelled() {
     };
     let (error, reports) = run(ControlFlow::Continue(()));
     assert!(error.is_none() && reports.is_sorted_by(|a, b| a.done < b.done));
-    assert_eq!(reports.last(), Some(&Progress { done: 600, total: 600 }));
+    assert_eq!(reports.last(), Some(&Progress { done: 400, total: 400 }));
 
     let (error, reports) = run(ControlFlow::Break(()));
     assert_eq!((error, reports.len()), (Some(Error::Cancelled), 1));
@@ -226,7 +276,9 @@ fn an_unusable_response_is_named() {
         (Numbers(&[NAN, f64::INFINITY, 1.0, 2.0, 3.0]), infinite),
         (Numbers(&[1.0]), Error::Length { column: 0, found: 5, expected: 1 }),
     ] {
-        for imputation in [Imputation::Mean, Imputation::Zero, Imputation::Drop] {
+        for imputation in
+            [Imputation::Combined, Imputation::Mean, Imputation::Zero, Imputation::Drop]
+        {
             let outcome = Screen { imputation, ..Screen::default() }.run(&[x], response);
             assert_eq!(outcome, Err(expected.clone()));
         }

@@ -4,6 +4,7 @@
 //! only each variable's row sums (`margin`) and the sum of products `Σ aᵢⱼbᵢⱼ` (`sweep`).
 
 mod margin;
+mod sparse;
 mod sweep;
 mod tree;
 
@@ -12,7 +13,7 @@ use pulp::{Arch, Simd, WithSimd};
 use self::margin::Margin;
 use self::sweep::{RankedValues, products_with_classes};
 use crate::column::{Values, dot};
-use crate::{Sample, Scorer, Statistic};
+use crate::{Sample, Scorer, SparseScorer, Statistic};
 
 /// The squared distance correlation, which sees dependence of any shape.
 ///
@@ -46,27 +47,47 @@ impl Statistic for DistanceCorrelation {
         let arch = Arch::new();
         Box::new(move |column| arch.dispatch(Vectorised(&mut state, column)))
     }
+
+    fn sparse_scorer<'a>(&'a self, response: &'a Sample) -> SparseScorer<'a> {
+        let response = sparse::Response::new(*self, response);
+        Box::new(move |entries| response.score(entries))
+    }
 }
 
 impl DistanceCorrelation {
-    /// The inner product of two centred distance matrices, from that of the uncentred ones.
+    /// The inner product of two centred distance matrices of `n` rows. It follows from those of the
+    /// uncentred matrices, of their row sums, and of their totals.
     #[inline(always)]
-    fn centred_product(self, sum_of_products: f64, a: &Margin, b: &Margin) -> f64 {
-        let n = a.row_sums.len() as f64;
+    fn centre(self, n: f64, [of_distances, of_row_sums, of_totals]: [f64; 3]) -> f64 {
         let (row_divisor, total_divisor) = match self {
             Self::Plain => (n, n * n),
             Self::BiasCorrected => (n - 2.0, (n - 1.0) * (n - 2.0)),
         };
-        sum_of_products - 2.0 * dot(&a.row_sums, &b.row_sums) / row_divisor
-            + a.total * b.total / total_divisor
+        of_distances - 2.0 * of_row_sums / row_divisor + of_totals / total_divisor
     }
 
-    /// The norm of a centred distance matrix, or `None` if all that is left of it is rounding.
+    #[inline(always)]
+    fn centred_product(self, sum_of_products: f64, a: &Margin, b: &Margin) -> f64 {
+        let products = [sum_of_products, dot(&a.row_sums, &b.row_sums), a.total * b.total];
+        self.centre(a.row_sums.len() as f64, products)
+    }
+
     #[inline(always)]
     fn centred_norm(self, margin: &Margin) -> Option<f64> {
-        let squared = self.centred_product(margin.sum_of_squares, margin, margin);
-        (squared > 1e-13 * margin.sum_of_squares).then(|| squared.sqrt())
+        norm(self.centred_product(margin.sum_of_squares, margin, margin), margin.sum_of_squares)
     }
+
+    /// A correlation without the rounding that may put it out of range.
+    #[inline(always)]
+    fn in_range(self, correlation: f64) -> f64 {
+        correlation.clamp(if self == Self::Plain { 0.0 } else { -1.0 }, 1.0)
+    }
+}
+
+/// The norm of a centred distance matrix, or `None` if all that is left of it is rounding.
+#[inline(always)]
+fn norm(centred_squares: f64, uncentred_squares: f64) -> Option<f64> {
+    (centred_squares > 1e-13 * uncentred_squares).then(|| centred_squares.sqrt())
 }
 
 /// What is known of the response, and the buffers that each column reuses.
@@ -104,8 +125,7 @@ impl<'a> State<'a> {
                 x.total + y.total + alike_in_both - (column.rows() as f64).powi(2)
             }
         };
-        let lowest = if self.kind == DistanceCorrelation::Plain { 0.0 } else { -1.0 };
-        (self.kind.centred_product(products, x, y) / (x_norm * y_norm)).clamp(lowest, 1.0)
+        self.kind.in_range(self.kind.centred_product(products, x, y) / (x_norm * y_norm))
     }
 }
 

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use screening::{Screen, Screening, Source};
+use survival::{FollowUp, RiskSets, Ties};
 
-use super::event;
-use crate::error::{Error, Result};
+use super::{Survival, event};
+use crate::error::{Error, Result, list};
 use crate::note::Note;
 use crate::spec::{Monitor, Options};
 use crate::table::{Column, UsedRows};
@@ -15,26 +16,93 @@ use crate::terms::{Predictor, Variable, Variables};
 pub(crate) struct Candidates<'a> {
     variables: &'a Variables<'a>,
     predictors: &'a [Predictor<'a>],
-    response: Column<'a>,
+    response: Response<'a>,
     response_name: &'a str,
 }
 
+enum Response<'a> {
+    Column(Column<'a>),
+    Survival(Box<Cohort>),
+}
+
+/// The rows whose follow-up is known.
+struct Cohort {
+    rows: Vec<usize>,
+    events: Vec<f64>,
+    sets: RiskSets,
+}
+
+impl Cohort {
+    fn read(
+        variables: &Variables,
+        rows: &UsedRows,
+        options: &Options,
+        notes: &mut Vec<Note>,
+    ) -> Result<Self> {
+        let (table, lookup, status) = (variables.table, &variables.lookup, variables.reserved[0]);
+        let mut is_known = vec![false; table.rows()];
+        rows.indices.iter().for_each(|&row| is_known[row] = true);
+        let name = &table.names()[status];
+        for name in
+            [name].into_iter().chain(&options.time).chain(&options.entry).chain(&options.strata)
+        {
+            let blanks = rows.blanks(&table.columns()[lookup.find(name)?]);
+            blanks.into_iter().for_each(|row| is_known[row] = false);
+        }
+        let rows = UsedRows::such_that(table.rows(), |row| is_known[row]);
+        let survival =
+            Survival::read(table, lookup, &rows, options, notes)?.filter(|_| rows.len() > 0);
+        let survival = survival.ok_or(Error::Screening(screening::Error::ResponseAllMissing))?;
+        let classes = rows.classes(table, status, notes)?;
+        let (_, events) = event::encode_status(name, classes, options.event.as_deref(), notes)?;
+        let follow_up = FollowUp {
+            exit: &survival.exits,
+            event: &events,
+            entry: survival.entries.as_deref(),
+            strata: survival.strata.as_ref().map(|strata| &strata.of_row[..]),
+            frequencies: None,
+        };
+        let sets = RiskSets::new(follow_up, Ties::Breslow)
+            .map_err(|error| Error::column(name, format!("cannot be screened against: {error}")))?;
+        Ok(Self { rows: rows.indices, events, sets })
+    }
+
+    /// Each of the table's rows' event less its Nelson–Aalen hazard, or NaN without follow-up.
+    /// Only the `used` rows inform the hazard, so that a fold learns nothing from those held out.
+    fn martingale_residuals(&self, used: Option<&[usize]>, table_rows: usize) -> Vec<f64> {
+        let is_used = |row: &usize| used.is_none_or(|used| used.binary_search(row).is_ok());
+        let weights = Vec::from_iter(self.rows.iter().map(|row| f64::from(is_used(row))));
+        let increments = self.sets.hazard_increments(&weights, &vec![1.0; weights.len()]);
+        let mut residuals = vec![f64::NAN; table_rows];
+        for ((&row, event), hazard) in
+            self.rows.iter().zip(&self.events).zip(self.sets.sum_while_at_risk(&increments))
+        {
+            residuals[row] = event - hazard;
+        }
+        residuals
+    }
+}
+
 impl<'a> Candidates<'a> {
+    /// Of the options, this reads those that say what the response means.
     pub fn new(
         variables: &'a Variables<'a>,
         predictors: &'a [Predictor<'a>],
+        rows: &UsedRows,
+        options: &Options,
         notes: &mut Vec<Note>,
     ) -> Result<Self> {
-        if let Some(sparse) = predictors.iter().find(|p| matches!(p.1, Column::Sparse { .. })) {
-            return Err(Error::column(
-                variables.name(sparse.0),
-                "is sparse, and screening needs dense columns",
-            ));
-        }
         let (table, column) = (variables.table, variables.reserved[0]);
-        let numbers = table.columns()[column].numbers();
-        let response = numbers.map_or_else(|| table.tidy(column, notes), Column::Numeric);
         let response_name = &table.names()[column];
+        let response = match &options.event {
+            _ if options.time.is_some() => {
+                Response::Survival(Cohort::read(variables, rows, options, notes)?.into())
+            }
+            Some(event) => Response::Column(
+                indicator(&table.tidy(column, notes), response_name, event)?.into(),
+            ),
+            None => Response::Column(table.tidy(column, notes)),
+        };
         Ok(Self { variables, predictors, response, response_name })
     }
 
@@ -43,24 +111,30 @@ impl<'a> Candidates<'a> {
             match column {
                 Column::Text(labels) => screening::Column::Classes(labels.codes()),
                 Column::Numeric(values) => screening::Column::Numbers(values),
-                Column::Sparse { .. } => unreachable!("`Candidates::new` leaves no sparse column"),
+                &Column::Sparse { length, rows, values } => {
+                    screening::Column::Sparse { length, rows, values }
+                }
             }
         }
         let columns = Vec::from_iter(self.predictors.iter().map(|predictor| view(&predictor.1)));
+        let response = match &self.response {
+            Response::Column(column) => column.view(),
+            Response::Survival(cohort) => {
+                cohort.martingale_residuals(screen.rows, self.variables.table.rows()).into()
+            }
+        };
         let report = |progress: screening::Progress| monitor.report(progress.done, progress.total);
-        screen.run_with_progress(&columns, view(&self.response), report).map_err(
-            |error| match error {
-                screening::Error::Cancelled => Error::Cancelled,
-                screening::Error::Infinite { place, row } => {
-                    let name = match place {
-                        Source::Response => self.response_name,
-                        Source::Column(column) => self.variables.name(self.predictors[column].0),
-                    };
-                    Error::value(name, row, "an infinite value", "a finite number")
-                }
-                other => Error::Screening(other),
-            },
-        )
+        screen.run_with_progress(&columns, view(&response), report).map_err(|error| match error {
+            screening::Error::Cancelled => Error::Cancelled,
+            screening::Error::Infinite { place, row } => {
+                let name = match place {
+                    Source::Response => self.response_name,
+                    Source::Column(column) => self.variables.name(self.predictors[column].0),
+                };
+                Error::value(name, row, "an infinite value", "a finite number")
+            }
+            other => Error::Screening(other),
+        })
     }
 }
 
@@ -93,12 +167,7 @@ impl<'a> Screener<'a> {
         options: &'a Options,
     ) -> Result<Self> {
         // The fit makes the same notes when it reads the response.
-        let mut candidates = Candidates::new(variables, predictors, &mut Vec::new())?;
-        if let Some(events) =
-            options.event.as_ref().and_then(|event| indicator(&candidates.response, event))
-        {
-            candidates.response = events.into();
-        }
+        let candidates = Candidates::new(variables, predictors, rows, options, &mut Vec::new())?;
         let (rows, monitor) = (rows.indices.clone(), &options.monitor);
         let mut this = Self { candidates, rows, forced, keep, monitor, kept: HashSet::new() };
         this.kept = this.best(&this.rows, |_| true)?;
@@ -106,7 +175,7 @@ impl<'a> Screener<'a> {
     }
 
     fn best(&self, rows: &[usize], usable: impl Fn(&Column) -> bool) -> Result<HashSet<Variable>> {
-        let rows = Some(rows).filter(|rows| rows.len() < self.candidates.response.rows());
+        let rows = Some(rows).filter(|rows| rows.len() < self.candidates.variables.table.rows());
         let screening = self.candidates.run(&Screen { rows, ..Screen::default() }, self.monitor)?;
         let ranked =
             screening.ranking.order().iter().map(|&column| &self.candidates.predictors[column]);
@@ -154,12 +223,20 @@ impl Survivors {
     }
 }
 
-/// Whether each row is the event; `None` if no row is.
-fn indicator(response: &Column, event: &str) -> Option<Vec<f64>> {
+/// Whether each row is the event, or NaN if it is blank.
+fn indicator(response: &Column, name: &str, event: &str) -> Result<Vec<f64>> {
     let labels = Vec::from_iter((0..response.rows()).map(|row| response.label(row)));
     let mut known = Vec::from_iter(labels.iter().flatten().cloned());
-    let event = known.swap_remove(event::find(&known, event)?);
-    Some(
-        labels.into_iter().map(|own| own.map_or(f64::NAN, |own| f64::from(own == event))).collect(),
-    )
+    known.sort_unstable();
+    known.dedup();
+    let event = &known[event::find(&known, event).ok_or_else(|| {
+        Error::column(
+            name,
+            format!("never holds the event '{event}'; its values are {}", list(&known)),
+        )
+    })?];
+    Ok(labels
+        .iter()
+        .map(|own| own.as_ref().map_or(f64::NAN, |own| f64::from(own == event)))
+        .collect())
 }

@@ -20,15 +20,17 @@ choices! {
         Spearman,
     }
 
-    /// What screening puts in place of a missing response.
+    /// What screening does about a missing response.
     #[derive(Default)]
     pub enum Impute {
-        /// The mean of the observed responses.
+        /// The complete rows are scored, and the columns that best explain who responds gain a little.
         #[default]
+        Combined,
+        /// It is the mean of the observed responses.
         Mean,
-        /// Zero, which makes the ranking depend on the response's origin.
+        /// It is zero, which makes the ranking depend on the response's origin.
         Zero,
-        /// Nothing: the row is left out.
+        /// The row is left out.
         Drop,
     }
 }
@@ -49,6 +51,7 @@ impl Impute {
     /// What a report says of the rows that have no response.
     pub fn description(self) -> &'static str {
         match self {
+            Self::Combined => "count through what predicts a missing response",
             Self::Mean => "count through the centred missing indicator",
             Self::Zero => "count as zero",
             Self::Drop => "were left out",

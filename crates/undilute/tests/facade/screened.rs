@@ -1,10 +1,10 @@
 //! Screening, alone and before a fit.
 
 use serde_json::json;
-use undilute::mesim::{Missingness, Stream};
-use undilute::{ScreenOptions, Table, screen};
+use undilute::mesim::{Missingness, Stream, Survival};
+use undilute::{Column, ScreenOptions, Table, screen};
 
-use crate::support::{SMALL, Scenario, average, fit, numbered, refusal, text};
+use crate::support::{SMALL, Scenario, assert_close, average, fit, numbered, refusal, table, text};
 
 fn with_missing_responses(scenario: Scenario, seed: u64) -> Table<'static> {
     let draw = scenario.draw(seed);
@@ -71,4 +71,70 @@ fn a_text_column_is_scored_as_classes() {
 fn a_response_with_no_values_is_refused() {
     let blank = numbered(SMALL.draw(0).x.columns(), &[f64::NAN; SMALL.rows]);
     assert!(refusal(&blank, json!({ "screen": 3 })).contains("missing on every row"));
+}
+
+fn scores(table: &Table, response: &str, options: serde_json::Value) -> undilute::Result<Vec<f64>> {
+    let screened = screen(table, response, &serde_json::from_value(options).unwrap())?;
+    Ok(screened.screening.ranking.scores().to_vec())
+}
+
+#[test]
+fn a_survival_response_is_screened_as_its_martingale_residuals() {
+    let study = table(&[
+        ("x", &[0.3, 1.2, -0.5, 2.0, 0.9, -1.4, 0.1]),
+        ("start", &[0.0, 0.0, 1.5, 0.0, 0.0, 0.0, 0.0]),
+        ("stop", &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, f64::NAN]),
+        ("site", &[1.0, 1.0, 1.0, 1.0, 2.0, 2.0, 2.0]),
+        ("status", &[2.0, 1.0, 2.0, 0.0, 2.0, 0.0, 2.0]),
+        // The hazard rises by 1/3 at time 1 and by 1/2 at time 3; in the second site, by 1/2 at time 5.
+        ("residual", &[2.0 / 3.0, -1.0 / 3.0, 0.5, -5.0 / 6.0, 0.5, -0.5, f64::NAN]),
+    ]);
+    let only_x = json!({ "only": ["x"] });
+    let survival = json!({ "predictors": only_x, "time": "stop", "entry": "start", "strata": ["site"], "event": "2" });
+    let expected = scores(&study, "residual", json!({ "predictors": only_x })).unwrap();
+    assert_close(&scores(&study, "status", survival).unwrap(), &expected, 1e-12);
+
+    let refusal = |options| scores(&study, "status", options).unwrap_err().to_string();
+    assert!(refusal(json!({ "time": "stop" })).contains("has 3 values"));
+    assert!(refusal(json!({ "event": "7" })).contains("never holds the event '7'"));
+    assert!(refusal(json!({ "entry": "start" })).contains("a time"));
+}
+
+#[test]
+fn a_cox_fit_screens_on_the_times_even_if_every_row_fails() {
+    let draw = WIDE.draw(0);
+    let eta = draw.x.columns().take(4).fold(vec![0.0; WIDE.rows], |sum, x| {
+        sum.iter().zip(x).map(|(sum, x)| sum + 0.6 * x).collect()
+    });
+    for event_share in [0.5, 1.0] {
+        let cohort = Survival::new(event_share).sample(&eta, &mut Stream::new(5, 0)).unwrap();
+        let table = numbered(draw.x.columns(), &cohort.event).with("time", cohort.exit).unwrap();
+        let fit = fit(&table, json!({ "time": "time", "screen": 10 }));
+        assert!(["0", "1", "2", "3"].iter().all(|name| fit.coefficient(name) > 0.0));
+    }
+}
+
+#[test]
+fn sparse_columns_are_screened_and_fitted_as_dense_ones_are() {
+    let draw = SMALL.draw(0);
+    let large = |column: &[f64]| -> (Vec<u32>, Vec<f64>) {
+        (0..).zip(column.iter().copied()).filter(|entry| entry.1.abs() > 1.2).unzip()
+    };
+    let entries = Vec::from_iter(draw.x.columns().map(large));
+    let columns =
+        || entries.iter().map(|(rows, values)| Column::Sparse { length: SMALL.rows, rows, values });
+    let dense = columns().map(|column| column.numbers().unwrap().into_owned().into());
+    let [sparse, dense] = [Table::numbered(columns()), Table::numbered(dense)]
+        .map(|table| table.unwrap().with("y", draw.y.clone()).unwrap());
+    assert_close(
+        &scores(&sparse, "y", json!({})).unwrap(),
+        &scores(&dense, "y", json!({})).unwrap(),
+        1e-10,
+    );
+    let slopes = |table| {
+        Vec::from_iter(
+            fit(table, json!({ "screen": 3 })).coefficients.terms.iter().map(|term| term.1),
+        )
+    };
+    assert_close(&slopes(&sparse), &slopes(&dense), 1e-4);
 }

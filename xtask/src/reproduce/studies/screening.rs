@@ -13,8 +13,9 @@ use undilute_cli::plot::{Axis, Figure};
 
 use super::{Study, Y, sample_data, simulated_table};
 use crate::reproduce::report::table;
-use crate::reproduce::results::Goal;
+use crate::reproduce::results::{Goal, Results};
 use crate::reproduce::runner::Simulation;
+use crate::reproduce::sample::Sample;
 use crate::reproduce::{Report, Runner};
 
 pub const STUDY: Study = Study {
@@ -29,13 +30,16 @@ const COLUMNS: usize = 2000;
 const TRUE_COLUMNS: [usize; 4] = [0, 1, 11, 21];
 const SIZE: &str = "minimum model size";
 const KEPT: &str = "share that keep all four";
+const COMPLETE: &str = "complete rows";
+const COMBINED: &str = "combined";
 
 /// `None` sees every response.
-const METHODS: [(&str, Option<Impute>); 4] = [
+const METHODS: [(&str, Option<Impute>); 5] = [
     ("full data", None),
-    ("complete rows", Some(Impute::Drop)),
     ("δY", Some(Impute::Zero)),
     ("centred", Some(Impute::Mean)),
+    (COMPLETE, Some(Impute::Drop)),
+    (COMBINED, Some(Impute::Combined)),
 ];
 
 #[derive(Debug, Clone, Copy)]
@@ -45,18 +49,44 @@ enum Response {
     Interaction,
     Heteroscedastic,
     Binary,
+    Weak,
+    Quadratic,
+    Count,
+}
+
+/// What decides who responds.
+#[derive(Clone, Copy)]
+enum Gaps {
+    AtRandom,
+    NotAtRandom,
+    ByChance,
+    ByOtherColumns,
+    ByResponse,
 }
 
 struct Setting {
     response: Response,
-    at_random: bool,
+    gaps: Gaps,
 }
 
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let response = format!("{:?}", self.response).to_lowercase();
-        write!(f, "{response}, {}", if self.at_random { "MAR" } else { "MNAR" })
+        let gaps = match self.gaps {
+            Gaps::AtRandom => "MAR",
+            Gaps::NotAtRandom => "MNAR",
+            Gaps::ByChance => "by chance",
+            Gaps::ByOtherColumns => "by other columns",
+            Gaps::ByResponse => "by y alone",
+        };
+        write!(f, "{}, {gaps}", format!("{:?}", self.response).to_lowercase())
     }
+}
+
+fn cross(responses: &[Response], gaps: &[Gaps]) -> Vec<Setting> {
+    responses
+        .iter()
+        .flat_map(|&response| gaps.iter().map(move |&gaps| Setting { response, gaps }))
+        .collect()
 }
 
 struct Data {
@@ -81,14 +111,23 @@ fn draw(setting: &Setting, rng: &mut Stream) -> Result<Data> {
             heteroscedastic(&eta(0.0, [1.0, 1.0, 1.0, 0.0])?, x.column(last), rng)
         }
         Response::Binary => Family::Binomial.sample(&eta(0.0, [2.0; 4])?, rng),
+        Response::Weak => Family::Gaussian { sd: 3.0 }.sample(&eta(0.0, [1.0; 4])?, rng),
+        Response::Quadratic => {
+            let main_effects = eta(0.0, [1.0, 1.0, 1.0, 0.0])?;
+            normal.sample(&add_interaction(&main_effects, &x, (last, last), 1.0)?, rng)
+        }
+        Response::Count => Family::Poisson.sample(&eta(0.0, [0.4; 4])?, rng),
     }?;
-    let on_response = match setting.response {
-        _ if setting.at_random => 0.0,
-        Response::Binary => 2.0,
-        _ => 0.5,
+    let two_columns = vec![(first, 0.5), (40, 1.0)];
+    let (on_response, on_covariates) = match (setting.gaps, setting.response) {
+        (Gaps::AtRandom, _) => (0.0, two_columns),
+        (Gaps::NotAtRandom, Response::Binary) => (2.0, two_columns),
+        (Gaps::NotAtRandom, _) => (0.5, two_columns),
+        (Gaps::ByChance, _) => (0.0, Vec::new()),
+        (Gaps::ByOtherColumns, _) => (0.0, (40..50).map(|column| (column, 0.4)).collect()),
+        (Gaps::ByResponse, _) => (1.0, Vec::new()),
     };
-    let missingness =
-        Missingness { rate: 0.35, on_response, on_covariates: vec![(first, 0.5), (40, 1.0)] };
+    let missingness = Missingness { rate: 0.35, on_response, on_covariates };
     let with_gaps = simulated_table(&x, missingness.blank(&y, &x, rng)?)?;
     Ok(Data { truth: weighted([1.0; 4])?, full: simulated_table(&x, y)?, with_gaps })
 }
@@ -103,17 +142,22 @@ fn measure(data: &Data, impute: &Option<Impute>) -> Result<[f64; 2]> {
 
 fn run(runner: Runner, report: &mut Report) -> Result<()> {
     use Response::*;
-    let settings = [Linear, Shifted, Interaction, Heteroscedastic, Binary]
-        .map(|response| [true, false].map(|at_random| Setting { response, at_random }));
-    let results = runner.run(Simulation {
-        name: "responses",
-        replicates: 200,
-        settings: settings.as_flattened(),
-        methods: &METHODS,
-        measures: [SIZE, KEPT],
-        draw,
-        measure,
-    })?;
+    let simulate = |name, settings: &[Setting], methods: &[_]| {
+        runner.run(Simulation {
+            name,
+            replicates: 200,
+            settings,
+            methods,
+            measures: [SIZE, KEPT],
+            draw,
+            measure,
+        })
+    };
+    let responses = [Linear, Shifted, Interaction, Heteroscedastic, Binary];
+    let results =
+        simulate("responses", &cross(&responses, &[Gaps::AtRandom, Gaps::NotAtRandom]), &METHODS)?;
+    let gaps = [Gaps::ByChance, Gaps::ByOtherColumns, Gaps::ByResponse];
+    let further = simulate("further", &cross(&[Weak, Quadratic, Count], &gaps), &METHODS[3..])?;
     report.section("Settings", SETTINGS);
     report.account_for(&results);
     let keep = default_keep(ROWS);
@@ -135,10 +179,39 @@ fn run(runner: Runner, report: &mut Report) -> Result<()> {
         (0..results.settings.len()).map(|setting| results.box_plots(setting, SIZE, axis.clone()));
     report.figure("sizes", "The minimum model size; 4 is perfect.", &Figure::new(boxes))?;
 
+    report.section("Further settings", FURTHER);
+    report.account_for(&further);
+    report.text(&further.means(KEPT, 2));
+    report.section(
+        "The default against complete rows",
+        "The gain in that share, from the same data sets:",
+    );
+    report.text(&gains(&[&results, &further]));
+
     income(report)?;
     report.section("Which method when", ADVICE);
     report.text(&results.leaders(&results.methods[1..], &[Goal::Most(KEPT)]));
     Ok(())
+}
+
+fn gains(simulations: &[&Results]) -> String {
+    let mut gains = Vec::new();
+    for results in simulations {
+        let gain = |setting| results.advantage(setting, COMBINED, COMPLETE, Goal::Most(KEPT));
+        gains.extend(
+            results
+                .settings
+                .iter()
+                .enumerate()
+                .map(|(setting, name)| (name.clone(), gain(setting))),
+        );
+    }
+    // The settings share their random numbers, so the mean is taken within each replicate.
+    let total =
+        gains[1..].iter().fold(Sample(gains[0].1.0.clone()), |total, (_, gain)| total.plus(gain));
+    let mean = Sample(total.0.iter().map(|sum| sum.map(|sum| sum / gains.len() as f64)).collect());
+    gains.push(("mean of all".into(), mean));
+    table(["setting", "gain"], gains.into_iter().map(|(name, gain)| vec![name, gain.mean_text(3)]))
 }
 
 fn income(report: &mut Report) -> Result<()> {
@@ -147,11 +220,12 @@ fn income(report: &mut Report) -> Result<()> {
         let options = ScreenOptions { impute, keep: Some(10), explain: true, ..Default::default() };
         screen(&data, "income_to_poverty", &options)
     };
-    let (centred, uncentred) = (screen_with(Impute::Mean)?, screen_with(Impute::Zero)?.screening);
-    let explanation = centred.screening.explanation.as_ref().context("no explanation")?;
+    let (combined, uncentred) =
+        (screen_with(Impute::Combined)?, screen_with(Impute::Zero)?.screening);
+    let explanation = combined.screening.explanation.as_ref().context("no explanation")?;
     let missingness = explanation.missingness.as_ref().context("no income is missing")?;
     let rankings =
-        [&centred.screening.ranking, &uncentred.ranking, &explanation.complete_rows, missingness];
+        [&combined.screening.ranking, &uncentred.ranking, &explanation.complete_rows, missingness];
 
     report.section(
         "Income in NHANES",
@@ -159,9 +233,9 @@ fn income(report: &mut Report) -> Result<()> {
             "Family income is missing for {} of the {} adults in the NHANES sample. The table \
              ranks {} columns, and shows those in the top ten of any ranking. A column that ranks \
              high only for non-response may say more about who answers than about income.",
-            centred.screening.missing,
+            combined.screening.missing,
             data.rows(),
-            centred.names.len()
+            combined.names.len()
         ),
     );
     let is_kept = |column: &&usize| rankings.iter().any(|ranking| ranking.kept().contains(column));
@@ -169,9 +243,9 @@ fn income(report: &mut Report) -> Result<()> {
         let rank =
             |ranking: &Ranking| 1 + ranking.order().iter().take_while(|&&j| j != column).count();
         let ranks = rankings.map(|ranking| rank(ranking).to_string());
-        [centred.names[column].clone()].into_iter().chain(ranks).collect()
+        [combined.names[column].clone()].into_iter().chain(ranks).collect()
     });
-    report.text(&table(["column", "centred", "δY", "complete rows", "non-response"], rows));
+    report.text(&table(["column", COMBINED, "δY", COMPLETE, "non-response"], rows));
     Ok(())
 }
 
@@ -192,10 +266,24 @@ a + 0.5x₁ + x₄₁. Missing not at random (MNAR), they have 0.5y added, or 2y
 response.
 
 With δ = 1 where y is observed and else 0, columns are ranked by their distance correlation with y
-before any went missing (*full data*), with y on the *complete rows*, with *δY* on all rows, or
-with δ(Y − Ȳ) on all rows (*centred*, the default).";
+before any went missing (*full data*), with *δY* on all rows, with δ(Y − Ȳ) on all rows
+(*centred*), or with y on the *complete rows*. The default, *combined*, adds to that last score for
+the columns that best explain δ.";
+
+const FURTHER: &str = "\
+The default's form was chosen on the settings above. These had no part in that.
+
+| response | model |
+| --- | --- |
+| weak | y = x₁ + x₂ + x₁₂ + x₂₂ + 3ε |
+| quadratic | y = x₁ + x₂ + x₁₂ + x₂₂² + ε |
+| count | Poisson, with log mean 0.4(x₁ + x₂ + x₁₂ + x₂₂) |
+
+Again 35% of the responses are missing: *by chance*; *by other columns*, with log-odds
+a + 0.4(x₄₁ + … + x₅₀); or *by y alone*, with log-odds a + y.";
 
 const ADVICE: &str = "\
 δY depends on where the response's zero lies, and merges \"missing\" with one class of a binary
-response. The centred form does neither. Complete rows describe the respondents alone. Where
+response. The centred form does neither. Complete rows describe the respondents alone, who may hide
+a column's effect. The default gains where the true columns also help to decide who responds. Where
 non-response matters, `undilute screen --explain` shows the rankings side by side.";

@@ -53,6 +53,7 @@ impl Args {
                 impute,
                 explain,
                 monitor,
+                ..ScreenOptions::default()
             };
             undilute::screen(table, &columns.response, &options)
         });
