@@ -56,8 +56,17 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<RawTable, ReadError> 
     let mut long_strings = records.into_long_string_reader().map_err(invalid)?;
     let strings = read_long_strings(&mut long_strings, file)?;
     for (row, column, reference) in references {
-        // A reference to nothing is an empty string.
-        columns[column].set_string(row, strings.get(&reference).map_or("", String::as_str));
+        let string = match strings.get(&reference) {
+            Some(string) => string,
+            None if reference.observation() == 0 => "",
+            None => {
+                let name = &columns[column].name;
+                return Err(invalid(format!(
+                    "the long strings of '{name}' are lost; haven writes them properly with version = 14"
+                )));
+            }
+        };
+        columns[column].set_string(row, string);
     }
 
     let sets = read_value_labels(long_strings.into_value_label_reader().map_err(invalid)?, file)?;
