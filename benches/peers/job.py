@@ -17,9 +17,12 @@ class Job:
 
     x: Matrix
     y: Array
+    times: Array
     lambdas: Array
     family: str
     penalty: str
+    ties: str
+    group_size: int
     l1_share: float
     concavity: float
     tolerance: float
@@ -41,9 +44,12 @@ class Job:
         return Job(
             x=x,
             y=y,
+            times=np.fromfile(folder / "times"),
             lambdas=np.fromfile(folder / "lambdas"),
             family=request["family"],
             penalty=request["penalty"],
+            ties=request["ties"],
+            group_size=int(request["group_size"]),
             l1_share=float(request["l1_share"]),
             concavity=float(request["concavity"]),
             tolerance=float(request["tolerance"]),
@@ -56,6 +62,7 @@ class Standardised:
 
     A Gaussian response is scaled too, which gives the elastic net glmnet's meaning.
     A sparse matrix is not centred: `offsets` holds the column means that remain.
+    Each group of columns is made orthonormal, which gives the group lasso grpreg's meaning.
     """
 
     def __init__(self, job: Job) -> None:
@@ -75,6 +82,15 @@ class Standardised:
             self.x = np.asfortranarray((job.x - means) / self._scales)
         self.offsets = (means - self._centres) / self._scales
 
+        # Takes a row of coefficients from these columns to the job's.
+        self._to_job = sparse.diags(1 / self._scales)
+        if job.group_size > 1:
+            groups = np.hsplit(self.x, self.x.shape[1] // job.group_size)
+            factors = (np.linalg.cholesky(group.T @ group / len(group)) for group in groups)
+            whitening = sparse.block_diag([np.linalg.inv(factor) for factor in factors])
+            self.x = np.asfortranarray(self.x @ whitening.T)
+            self._to_job = whitening @ self._to_job
+
         gaussian = job.family == "gaussian"
         self._shift, self._unit = (job.y.mean(), job.y.std()) if gaussian else (0, 1)
         self.y = (job.y - self._shift) / self._unit
@@ -85,7 +101,7 @@ class Standardised:
 
         The intercept is column -1.
         """
-        betas = sparse.coo_matrix(betas @ sparse.diags(self._unit / self._scales))
+        betas = sparse.coo_matrix(betas @ (self._unit * self._to_job))
         intercepts = self._shift + self._unit * intercepts - betas @ self._centres
         points = np.arange(len(intercepts))
         return np.vstack(

@@ -12,10 +12,15 @@ set_up_glmnet <- function(job, early_exits = FALSE) {
 }
 
 # A path as (point, column, value) triples, counted from 0. The intercept is column -1.
+triples <- function(intercepts, point, column, value) {
+  c(rbind(seq_along(intercepts) - 1, -1, intercepts), rbind(point - 1, column - 1, value))
+}
+
 path_triples <- function(fit) {
   entries <- Matrix::summary(fit$beta)
-  intercepts <- rbind(seq_along(fit$a0) - 1, -1, fit$a0)
-  c(intercepts, rbind(entries$j - 1, entries$i - 1, entries$x))
+  # Cox regression has no intercept.
+  intercepts <- if (is.null(fit$a0)) 0 * fit$lambda else fit$a0
+  triples(intercepts, entries$j, entries$i, entries$x)
 }
 
 # Updating a Gram matrix is faster on tall data, but by default glmnet does so only below 500 columns.
@@ -102,6 +107,46 @@ lme4_fit <- function(job) {
   control <- lme4::lmerControl(calc.derivs = FALSE)
   run <- function() lme4::lmer(y ~ x + (1 | subject), data, REML = FALSE, control = control)
   list(run = run, read = logLik)
+}
+
+# The defaults, which are Laplace's approximation and the derivatives behind the standard errors.
+glmer_fit <- function(job, nodes = 1) {
+  loadNamespace("lme4")
+  data <- list(y = job$y, x = job$x, subject = factor(job$subjects))
+  run <- function() suppressWarnings(lme4::glmer(y ~ x + (1 | subject), data, job$family, nAGQ = nodes))
+  list(run = run, read = function(fit) lme4::fixef(fit)[2])
+}
+
+glmer_quadrature <- function(job) glmer_fit(job, nodes = 25)
+
+# Evenly spaced columns, which include those that have an effect.
+glmer_narrow <- function(job) {
+  job$x <- job$x[, seq(1, job$cols, by = job$cols / 20)]
+  list(run = glmer_fit(job)$run, read = function(fit) NULL)
+}
+
+coxph_fit <- function(job) {
+  list(run = function() survival::coxph(job$y ~ job$x, ties = job$ties), read = function(fit) coef(fit)[1])
+}
+
+grpreg_path <- function(job) {
+  loadNamespace("grpreg")
+  group <- ceiling(seq_len(job$cols) / job$group_size)
+  # By default its iterations over the whole path are too few to finish some.
+  run <- function() grpreg::grpreg(job$x, job$y, group, family = job$family, lambda = job$lambdas, max.iter = 1e7)
+  read <- function(fit) {
+    beta <- fit$beta[-1, ]
+    entries <- which(beta != 0, arr.ind = TRUE)
+    triples(fit$beta[1, ], entries[, "col"], entries[, "row"], beta[entries])
+  }
+  list(run = run, read = read)
+}
+
+# Undilute's R package.
+binding <- function(job) {
+  loadNamespace("undilute")
+  run <- function() undilute::undilute(job$x, job$y, family = job$family, lambda = job$lambdas, tune = "none")
+  list(run = run, read = function(fit) triples(fit$path$intercept, fit$path$point, fit$path$column, fit$path$value))
 }
 
 # Ten imputations with the defaults, a fit to each, and Rubin's rules.

@@ -20,12 +20,19 @@ def adelie_path(job: Job) -> Prepared:
     data = Standardised(job)
     wrap = adelie.matrix.sparse if data.is_sparse else adelie.matrix.dense
     x = wrap(data.x, method="naive", n_threads=job.threads)
-    glm = getattr(adelie.glm, job.family)(data.y)
+    is_cox = job.family == "cox"
+    if is_cox:
+        glm = adelie.glm.cox(np.zeros_like(job.times), job.times, job.y, tie_method=job.ties)
+    else:
+        glm = getattr(adelie.glm, job.family)(data.y)
+    groups = np.arange(0, data.x.shape[1], job.group_size)
 
     def run() -> Any:
         return adelie.grpnet(
             x,
             glm,
+            groups=groups,
+            intercept=not is_cox,
             alpha=job.l1_share,
             lmda_path=data.lambdas,
             tol=job.tolerance,

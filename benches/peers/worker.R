@@ -4,14 +4,15 @@ source("solvers.R")
 
 load_job <- function(fields) {
   job <- as.list(setNames(sub("^[^=]*=", "", fields), sub("=.*", "", fields)))
-  numbers <- c("cols", "l1_share", "tolerance", "threads")
+  numbers <- c("cols", "l1_share", "tolerance", "threads", "group_size")
   job[numbers] <- lapply(job[numbers], as.numeric)
   read <- function(name) {
     path <- file.path(job$folder, name)
     readBin(path, "double", file.size(path) / 8)
   }
-  for (name in c("y", "lambdas", "gammas", "folds", "subjects")) job[[name]] <- read(name)
+  for (name in c("y", "lambdas", "gammas", "folds", "subjects", "times")) job[[name]] <- read(name)
   shape <- c(length(job$y), job$cols)
+  if (job$family == "cox") job$y <- survival::Surv(job$times, job$y)
   job$x <- if (job$storage == "sparse") {
     Matrix::sparseMatrix(read("rows"), p = read("starts"), x = read("x"), dims = shape, index1 = FALSE)
   } else {

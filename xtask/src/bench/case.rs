@@ -1,6 +1,6 @@
 //! What a table and its rows are made of.
 
-use undilute::{Family, Penalty};
+use undilute::{Family, Penalty, Ties};
 
 use super::data::Dataset;
 use super::entrants::{Entrant, UNDILUTE};
@@ -35,6 +35,10 @@ pub struct Case {
     pub family: Family,
     pub penalty: Penalty,
     pub task: Task,
+    /// Cox regression's treatment of tied times.
+    pub ties: Ties,
+    /// How many neighbouring columns enter or leave together.
+    pub group_size: usize,
 }
 
 pub enum Source {
@@ -61,6 +65,19 @@ impl Group {
 }
 
 impl Case {
+    /// The lasso on single columns. Ties are Breslow's, the only ones that every peer has.
+    pub fn new(label: String, source: Source, family: Family, task: Task) -> Self {
+        Self {
+            label,
+            source,
+            family,
+            task,
+            penalty: Penalty::Lasso,
+            ties: Ties::Breslow,
+            group_size: 1,
+        }
+    }
+
     pub fn is_sparse(&self) -> bool {
         matches!(self.source, Source::Simulated(Simulation { layout: Layout::Sparse { .. }, .. }))
     }

@@ -76,9 +76,16 @@ pub struct Dataset {
     pub y: Vec<f64>,
     /// Each row's subject; empty unless the data are longitudinal.
     pub subjects: Vec<f64>,
+    /// Each row's time of exit; empty unless `y` marks the events of a survival study.
+    pub times: Vec<f64>,
 }
 
 impl Dataset {
+    /// Independent rows, with no times.
+    pub fn new(x: Design, y: Vec<f64>) -> Self {
+        Self { x, y, subjects: Vec::new(), times: Vec::new() }
+    }
+
     /// The name of the response in [`table`](Self::table).
     pub const RESPONSE: &str = "y";
 
@@ -121,7 +128,7 @@ impl Dataset {
         }
         let x = Matrix::from_column_major(y.len(), values.len() / y.len(), values)?;
         let family = if binary { Family::Binomial } else { Family::Gaussian };
-        Ok((Self { x: Design::Dense(x), y, subjects: Vec::new() }, family))
+        Ok((Self::new(Design::Dense(x), y), family))
     }
 }
 

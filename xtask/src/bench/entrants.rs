@@ -1,6 +1,6 @@
 //! Everyone who is timed: one column of a table each.
 
-use undilute::{Family, Options, Penalty};
+use undilute::{Family, Options, Penalty, Ties};
 
 use super::THREADS;
 use super::case::{Case, Source};
@@ -44,8 +44,11 @@ pub const WITH_BLANKS: Entrant =
     Entrant { title: "Undilute, 10% blank", engine: Engine::WithBlanks(0.1), ..UNDILUTE };
 pub const PYTHON_FORTRAN: Entrant = peer("Python, F order", Package::Binding, "binding_fortran");
 pub const PYTHON_C: Entrant = peer("Python, C order", Package::Binding, "binding_c");
+pub const R_BINDING: Entrant = peer("R", Package::RBinding, "binding");
 
-pub const GLMNET: Entrant = peer("glmnet", Package::Glmnet, "glmnet_path").only(is_convex).at(1e-7);
+pub const GLMNET: Entrant = peer("glmnet", Package::Glmnet, "glmnet_path")
+    .only(|case| is_convex(case) && case.ties == Ties::Breslow)
+    .at(1e-7);
 pub const GLMNET_TIGHT: Entrant = GLMNET.titled("glmnet, tight").at(1e-10);
 // A second thread can slow adelie down on a small problem.
 pub const ADELIE: Entrant =
@@ -70,6 +73,12 @@ pub const SKLEARN_KNOTS: Entrant = peer("scikit-learn", Package::Sklearn, "sklea
 pub const LARS_KNOTS: Entrant = peer("R's lars", Package::Lars, "lars_knots");
 pub const DCOR: Entrant = peer("dcor", Package::Dcor, "dcor_scores");
 pub const LME4: Entrant = peer("lme4", Package::Lme4, "lme4_fit");
+pub const GLMER: Entrant = peer("glmer", Package::Lme4, "glmer_fit");
+pub const GLMER_QUADRATURE: Entrant = peer("glmer, 25 nodes", Package::Lme4, "glmer_quadrature");
+pub const GLMER_NARROW: Entrant =
+    peer("one glmer fit of 20 columns", Package::Lme4, "glmer_narrow");
+pub const COXPH: Entrant = peer("coxph", Package::Survival, "coxph_fit");
+pub const GRPREG: Entrant = peer("grpreg", Package::Grpreg, "grpreg_path");
 pub const MICE: Entrant = peer("mice", Package::Mice, "mice_fit");
 
 fn is_gaussian(case: &Case) -> bool {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use undilute::Family::{self, Binomial, Gaussian, Poisson};
+use undilute::Family::{self, Binomial, Cox, Gaussian, Poisson};
 use undilute::Penalty;
 use undilute::mesim::Covariates;
 
@@ -25,18 +25,35 @@ const PATH_RATIOS: &[Ratio] = &[
     gain("gain on default", DEFAULTS),
     gain("gain on tight", &[GLMNET_TIGHT, ADELIE_TIGHT, SKLEARN_TIGHT, SKLEARN_LARS]),
 ];
-const CV_RATIOS: &[Ratio] = &[
+pub const CV_RATIOS: &[Ratio] = &[
     gain("gain on serial", &[CV_GLMNET]),
     gain("gain on faster", &[CV_GLMNET, CV_GLMNET_PARALLEL]),
 ];
 
 pub fn all() -> Vec<Group> {
     vec![
-        path_group("paths", "Lasso paths", five_shapes(Task::Path)),
+        path_group(
+            "paths",
+            "Lasso paths",
+            five_shapes(Task::Path).into_iter().chain(square()).collect(),
+        ),
         Group {
             ratios: CV_RATIOS,
             limit: 60.0,
             ..path_group("cv", "Ten-fold cross-validation", five_shapes(Task::CrossValidation))
+        },
+        Group {
+            name: "cv-default",
+            title: "Ten-fold cross-validation, each on its own default grid",
+            quality: "for Undilute, the number of columns chosen",
+            ratios: const { &[gain("gain", &[CV_GLMNET_PARALLEL])] },
+            limit: 20.0,
+            cases: both_families(
+                Task::DefaultLasso,
+                [(200, 1_000), (1_000, 10_000), (1_200, 1_200), (20_000, 200)]
+                    .map(|(rows, cols)| (Simulation::new(rows, cols), ""))
+                    .into(),
+            ),
         },
         Group {
             ratios: const {
@@ -165,6 +182,14 @@ pub fn all() -> Vec<Group> {
                 gaussian(Task::Path, &[(50, 20), (200, 1_000), (1_000, 10_000)]),
             )
         },
+        Group {
+            ratios: const { &[Ratio { title: "cost", over: &[R_BINDING], under: UNDILUTE }] },
+            ..path_group(
+                "r",
+                "Lasso paths from R",
+                gaussian(Task::Path, &[(50, 20), (200, 1_000), (1_000, 10_000), (50_000, 500)]),
+            )
+        },
     ]
 }
 
@@ -173,17 +198,16 @@ pub fn file(path: &Path, response: &str) -> Result<Group> {
     let (data, family) = Dataset::read(path, response)?;
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let label = format!("{name}, {}, {}", shape(data.y.len(), data.x.cols()), model(&family));
-    let source = Source::Given(data);
-    let case = Case { label, source, family, penalty: Penalty::Lasso, task: Task::Path };
+    let case = Case::new(label, Source::Given(data), family, Task::Path);
     Ok(path_group("file", "A lasso path on a given file", vec![case]))
 }
 
 /// The time of the fastest of some peers, over Undilute's.
-const fn gain(title: &'static str, over: &'static [Entrant]) -> Ratio {
+pub const fn gain(title: &'static str, over: &'static [Entrant]) -> Ratio {
     Ratio { title, over, under: UNDILUTE }
 }
 
-fn path_group(name: &'static str, title: &'static str, cases: Vec<Case>) -> Group {
+pub fn path_group(name: &'static str, title: &'static str, cases: Vec<Case>) -> Group {
     Group { name, title, quality: KKT, ratios: PATH_RATIOS, limit: 6.0, cases }
 }
 
@@ -191,17 +215,18 @@ fn model(family: &Family) -> &'static str {
     match family {
         Binomial => "logistic",
         Poisson => "Poisson",
+        Cox => "Cox",
         _ => "Gaussian",
     }
 }
 
-fn case(task: Task, simulation: Simulation, family: Family, remark: &str) -> Case {
+pub fn case(task: Task, simulation: Simulation, family: Family, remark: &str) -> Case {
     let parts = [&shape(simulation.rows, simulation.cols), model(&family), remark];
     let label = parts.join(", ").trim_end_matches(", ").to_owned();
-    Case { label, source: Source::Simulated(simulation), family, penalty: Penalty::Lasso, task }
+    Case::new(label, Source::Simulated(simulation), family, task)
 }
 
-fn both_families(task: Task, designs: Vec<(Simulation, &str)>) -> Vec<Case> {
+pub fn both_families(task: Task, designs: Vec<(Simulation, &str)>) -> Vec<Case> {
     let pair = |(design, remark): (Simulation, &str)| {
         [Gaussian, Binomial].map(|family| case(task, design.clone(), family, remark))
     };
@@ -227,6 +252,11 @@ fn five_shapes(task: Task) -> Vec<Case> {
         ),
     ];
     both_families(task, designs)
+}
+
+/// Paths that end with many hundreds of columns.
+fn square() -> Vec<Case> {
+    both_families(Task::Path, vec![(Simulation::new(1_200, 1_200), "")])
 }
 
 fn variants() -> Vec<Case> {

@@ -8,15 +8,19 @@ use anyhow::{Context, Result, ensure};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Package {
     Glmnet,
+    Grpreg,
     Lars,
     Lme4,
     Mice,
+    Survival,
     Adelie,
     Sklearn,
     Skglm,
     Dcor,
     /// Undilute's own Python package.
     Binding,
+    /// Undilute's own R package.
+    RBinding,
 }
 
 /// A package that is ready to run.
@@ -31,6 +35,8 @@ impl Package {
     pub fn name(self) -> &'static str {
         match self {
             Self::Glmnet => "glmnet",
+            Self::Grpreg => "grpreg",
+            Self::Survival => "survival",
             Self::Lars => "lars",
             Self::Lme4 => "lme4",
             Self::Mice => "mice",
@@ -38,14 +44,17 @@ impl Package {
             Self::Sklearn => "scikit-learn",
             Self::Skglm => "skglm",
             Self::Dcor => "dcor",
-            Self::Binding => "undilute",
+            Self::Binding | Self::RBinding => "undilute",
         }
     }
 
     pub fn install(self) -> Result<Installed> {
         match self {
-            Self::Glmnet | Self::Lars | Self::Lme4 | Self::Mice => r_package(self.name()),
+            Self::Glmnet | Self::Grpreg | Self::Lars | Self::Lme4 | Self::Mice | Self::Survival => {
+                r_package(self.name())
+            }
             Self::Binding => binding(),
+            Self::RBinding => r_binding(),
             _ => python_package(self.name()),
         }
     }
@@ -65,13 +74,32 @@ pub fn binding_folder() -> PathBuf {
     home().join("binding")
 }
 
+/// Where Undilute's R package goes, for the same reason.
+pub fn r_library() -> PathBuf {
+    home().join("r-library")
+}
+
+fn find_in_r(interpreter: PathBuf, name: &str) -> Result<Installed> {
+    let query =
+        format!("cat(packageDescription(getNamespaceName(loadNamespace('{name}')))$Version)");
+    let version =
+        output(Command::new(&interpreter).args(["-e", &query]).env("R_LIBS", r_library()))?;
+    Ok(Installed { version, interpreter, script: "worker.R" })
+}
+
+fn r_binding() -> Result<Installed> {
+    // The one package that it imports.
+    let rscript = r_package("generics")?.interpreter;
+    eprintln!("building the R package");
+    std::fs::create_dir_all(r_library())?;
+    let mut install = Command::new(rscript.with_file_name("R"));
+    install.args(["CMD", "INSTALL", "-l"]).arg(r_library());
+    output(install.arg(crate::in_workspace("crates/r")))?;
+    find_in_r(rscript, Package::RBinding.name())
+}
+
 fn r_package(name: &str) -> Result<Installed> {
-    let find = |interpreter: PathBuf| -> Result<Installed> {
-        let query =
-            format!("cat(packageDescription(getNamespaceName(loadNamespace('{name}')))$Version)");
-        let version = output(Command::new(&interpreter).args(["-e", &query]))?;
-        Ok(Installed { version, interpreter, script: "worker.R" })
-    };
+    let find = |interpreter| find_in_r(interpreter, name);
     let prefix = home().join("r");
     let private = || find(prefix.join("bin/Rscript"));
     find("Rscript".into()).or_else(|_| private()).or_else(|_| {

@@ -3,10 +3,12 @@
 
 mod case;
 mod check;
+mod cox;
 mod data;
 mod entrants;
 mod groups;
 mod install;
+mod models;
 mod ours;
 mod peers;
 mod problem;
@@ -69,6 +71,7 @@ impl Args {
 
     fn selected(&self) -> Result<Vec<Group>> {
         let mut groups = groups::all();
+        groups.extend(models::all());
         if let (Some(path), Some(response)) = (&self.data, &self.response) {
             groups.push(groups::file(path, response)?);
         }

@@ -53,13 +53,21 @@ fn fit(problem: &Problem, options: &Options) -> undilute::Result<Fit> {
     if let Some(name) = &options.group {
         table = table.with(name, &problem.data.subjects[..])?;
     }
+    if let Some(name) = &options.time {
+        table = table.with(name, &problem.data.times[..])?;
+    }
     undilute::fit(&table, Dataset::RESPONSE, options)
 }
 
 fn options(problem: &Problem) -> Result<Options> {
     let (case, penalty) = (problem.case, problem.case.penalty);
+    let names = Vec::from_iter((0..problem.data.x.cols()).map(|column| column.to_string()));
+    let groups = names.chunks(case.group_size).filter(|_| case.group_size > 1);
     let path = Options {
         family: Some(case.family.clone()),
+        time: case.family.is_cox().then(|| "time".into()),
+        ties: case.family.is_cox().then_some(case.ties),
+        column_groups: groups.map(|group| (format!("from {}", group[0]), group.to_vec())).collect(),
         penalty,
         alpha: (penalty == Penalty::ElasticNet).then(|| problem.l1_share()),
         concavity: matches!(penalty, Penalty::Scad | Penalty::Mcp).then(|| problem.concavity()),
@@ -87,7 +95,10 @@ fn options(problem: &Problem) -> Result<Options> {
             Options { penalty: Penalty::Adaptive, gamma: GAMMAS.to_vec(), ..validated }
         }
         Task::MixedPath => Options { group, ..path },
-        Task::MixedFit => Options { group, penalty: Penalty::None, ..path },
+        Task::MixedFit | Task::Unpenalised => {
+            let group = group.filter(|_| !problem.data.subjects.is_empty());
+            Options { group, penalty: Penalty::None, ..path }
+        }
     })
 }
 
@@ -107,6 +118,7 @@ fn quality(problem: &Problem, fit: Fit) -> Result<String> {
         Task::DefaultFit | Task::Screening => None,
         Task::DefaultLasso => Some(fit.coefficients.terms.len() as f64),
         Task::IncompleteFit => Some(fit.coefficients.get(1)),
+        Task::Unpenalised => Some(fit.coefficients.get(0)),
         Task::Knots => Some(fit.path.len() as f64),
         Task::MixedPath => {
             ensure!(fit.stopped.is_none(), "the path ends after {} points", fit.path.len());

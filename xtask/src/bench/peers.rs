@@ -47,6 +47,7 @@ impl Peers {
         }
         self.write("y", &problem.data.y)?;
         self.write("subjects", &problem.data.subjects)?;
+        self.write("times", &problem.data.times)?;
         self.write("lambdas", &problem.lambdas)?;
         self.write("folds", &problem.folds)?;
         self.write("gammas", &GAMMAS)
@@ -111,6 +112,8 @@ impl Peers {
             format!("storage={}", if case.is_sparse() { "sparse" } else { "dense" }),
             format!("family={}", case.family),
             format!("penalty={}", case.penalty),
+            format!("ties={}", case.ties),
+            format!("group_size={}", case.group_size),
             format!("l1_share={}", problem.l1_share()),
             format!("concavity={}", problem.concavity()),
         ];

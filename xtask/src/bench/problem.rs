@@ -4,13 +4,15 @@ use anyhow::{Result, ensure};
 use undilute::{Coefficients, Family, Penalty, prox};
 
 use super::case::{Case, Source};
-use super::check::{self, Checker};
+use super::check::Checker;
 use super::data::{Dataset, mean_and_sd};
 use super::simulate;
 
 const GRID_POINTS: usize = 100;
 /// The last λ, as a share of the first.
 const GRID_DEPTH: f64 = 0.01;
+/// The same for groups of columns: grpreg's default on wide data, where it stops at saturation.
+const GROUP_GRID_DEPTH: f64 = 0.05;
 const FOLDS: usize = 10;
 
 /// The elastic net's share of lasso.
@@ -43,6 +45,8 @@ pub enum Task {
     MixedPath,
     /// An unpenalised random-intercept model.
     MixedFit,
+    /// An unpenalised fit with standard errors, and with a random intercept if there are subjects.
+    Unpenalised,
 }
 
 pub struct Problem<'a> {
@@ -70,8 +74,9 @@ impl<'a> Problem<'a> {
         let folds = (0..data.y.len()).map(|row| (row % FOLDS) as f64).collect();
         let mut problem = Self { case, data, lambdas: Vec::new(), folds };
         if matches!(case.task, Task::Path | Task::CrossValidation | Task::CorrectedPath) {
-            let first = check::lambda_max(&problem.data) / problem.l1_share();
-            problem.lambdas = falling_grid(first, GRID_DEPTH);
+            let first = problem.checker(&prox::Lasso).lambda_max() / problem.l1_share();
+            let depth = if case.group_size > 1 { GROUP_GRID_DEPTH } else { GRID_DEPTH };
+            problem.lambdas = falling_grid(first, depth);
         }
         Ok(problem)
     }
@@ -104,7 +109,7 @@ impl<'a> Problem<'a> {
                 Box::new(prox::ElasticNet::new(self.l1_share())?.in_units_of(unit)?)
             }
         };
-        let checker = Checker::new(&self.data, self.case.family.likelihood(), &*penalty);
+        let checker = self.checker(&*penalty);
         let violation = checker.violation(&self.lambdas, path);
         Ok(if penalty.is_convex() {
             format!("{violation:.0e}")
@@ -113,10 +118,16 @@ impl<'a> Problem<'a> {
         })
     }
 
+    fn checker<'s>(&'s self, penalty: &'s dyn prox::Penalty) -> Checker<'s> {
+        let checker = Checker::new(&self.data, self.case.family.likelihood(), penalty);
+        checker.with_ties(self.case.ties).with_groups_of(self.case.group_size)
+    }
+
     /// Formats the one number by which the answers to a task without a grid are compared.
     pub fn describe(&self, figure: f64) -> String {
         let decimals = match self.case.task {
             Task::Screening => 9,
+            Task::Unpenalised => 6,
             Task::AdaptiveSearch | Task::MixedFit | Task::IncompleteFit => 3,
             _ => 0,
         };

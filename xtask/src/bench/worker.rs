@@ -41,6 +41,7 @@ impl Worker {
             .current_dir(install::scripts())
             .envs(THREAD_VARIABLES.map(|name| (name, THREADS.to_string())))
             .env("PYTHONPATH", install::binding_folder())
+            .env("R_LIBS", install::r_library())
             // The tables show how far from converged each answer is.
             .env("PYTHONWARNINGS", "ignore")
             .stdin(Stdio::piped())
