@@ -276,12 +276,15 @@ fn assemble(
 
 /// Cross-products cost n·p² once, against a few hundred passes over the rows for each path.
 fn suits_cross_products(design: &Design, plan: &Plan) -> bool {
-    let widest = if plan.options.uses_folds() { 3000 } else { 1000 };
-    let mut most = widest.min(design.rows() / 2);
-    // A mixed path makes new Hessians as its variances change, so they pay a little sooner.
-    if plan.options.group.is_some() {
-        most = most.max(design.rows().min(400));
-    }
+    let rows = design.rows();
+    let most = match (&plan.options.group, plan.options.uses_folds()) {
+        // A mixed path makes new Hessians as its variances change.
+        (Some(_), true) => (rows / 2).min(3000).max(rows.min(400)),
+        (Some(_), false) => (rows / 2).min(1000).max(rows.min(400)),
+        // Folds share the matrix.
+        (None, true) => (rows * 3 / 2).min(3000),
+        (None, false) => rows.min(1500),
+    };
     let is_mostly_filled = 8 * design.entries_per_column() >= design.rows();
     plan.loss.is_least_squares() && is_mostly_filled && design.covariates() <= most
 }

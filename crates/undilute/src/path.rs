@@ -50,6 +50,29 @@ pub(crate) struct Recipe<'a> {
     pub start: Option<&'a Coefficients>,
     /// The path ends once it has more penalised columns than this.
     pub largest: usize,
+    /// Whether a least-squares lasso ends once it plainly overfits.
+    pub ends_overfitted: bool,
+}
+
+/// Watches a least-squares lasso by generalised cross-validation. Its last points, with nearly a
+/// column for each row, cost most of its time and are never chosen.
+struct Overfit {
+    rows: f64,
+    least: f64,
+}
+
+impl Overfit {
+    /// With half the rows' worth of columns, a rise of this much is well beyond the criterion's noise.
+    const RISE: f64 = 1.25;
+    /// With fewer rows it is not, and the path is quick anyway.
+    const FEWEST_ROWS: f64 = 400.0;
+
+    fn is_reached(&mut self, loss: f64, columns: usize) -> bool {
+        let share = columns as f64 / self.rows;
+        let criterion = loss / (1.0 - share).powi(2);
+        self.least = self.least.min(criterion);
+        self.rows >= Self::FEWEST_ROWS && share > 0.5 && criterion > Self::RISE * self.least
+    }
 }
 
 /// A path, as far as it got.
@@ -122,6 +145,7 @@ impl<'a> Recipe<'a> {
             grid: Grid::planned(context, f64::INFINITY),
             start: None,
             largest: usize::MAX,
+            ends_overfitted: false,
         }
     }
 
@@ -167,11 +191,14 @@ impl<'a> Recipe<'a> {
             training,
             &self.factors,
             &mut |sample, objective, weights| {
+                let mut overfit = Overfit { rows: sample.size() as f64, least: f64::INFINITY };
                 // Returns whether the path should go on.
                 let mut record = |point: Point| {
                     let Point { level, kkt, .. } = point;
                     let coefficients = point.coefficients(sample);
                     let size = self.context.size(&coefficients);
+                    let overfits =
+                        self.ends_overfitted && overfit.is_reached(point.loss, point.columns.len());
                     let solved = (!point.nuisance.is_empty()).then(|| Box::new(point));
                     trace.points.push(PathPoint {
                         level,
@@ -181,7 +208,7 @@ impl<'a> Recipe<'a> {
                         criterion: None,
                         solved,
                     });
-                    size <= self.largest
+                    size <= self.largest && !overfits
                 };
                 trace.stopped = match self.solver {
                     Solver::Lars => {

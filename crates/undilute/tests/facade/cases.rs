@@ -244,3 +244,15 @@ fn the_criterion_of_a_set_is_that_of_its_refit() {
     let expected = 120.0 * (squares / 120.0).ln() + price * chosen.coefficients.terms.len() as f64;
     assert_close(&[chosen.path[chosen.chosen.unwrap()].criterion.unwrap()], &[expected], 1e-10);
 }
+
+#[test]
+fn a_cross_validated_lasso_that_ends_overfitted_chooses_what_the_whole_grid_would() {
+    let data = Scenario { rows: 450, columns: 440, ..SMALL }.draw(0).table();
+    let short = fit(&data, json!({ "tune": "cv-min" }));
+    let grid = Vec::from_iter(
+        (0..100).map(|k| short.path[0].level.lambda * 1e-4_f64.powf(f64::from(k) / 99.0)),
+    );
+    let whole = fit(&data, json!({ "tune": "cv-min", "lambda": grid }));
+    assert!(short.path.len() < 70 && short.notes.is_empty());
+    assert_eq!((short.chosen, whole.path.len()), (whole.chosen, 100));
+}
