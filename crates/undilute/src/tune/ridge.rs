@@ -24,6 +24,7 @@ pub(crate) fn tuned_ridge(
     training: &Training,
 ) -> Result<Coefficients> {
     let sample: &Sample = &training.sample;
+    context.tally.advance(0)?;
     let null = null_terms(context, likelihood, training)?;
     let counted = Vec::from_iter((0..null.len()).filter(|&row| null[row].1 > 0.0));
     let rows =
