@@ -1,7 +1,8 @@
 //! A Cholesky factor that gains and loses columns.
 
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
-use faer::{MatMut, MatRef, Par};
+use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 
 use crate::kernels::{self, add_scaled_with, dot_with, kernel};
 
@@ -101,6 +102,21 @@ impl Cholesky {
     pub(crate) fn remove(&mut self, index: usize) {
         remove(&mut self.values, self.stride, self.size, index);
         self.size -= 1;
+    }
+
+    /// Factorises anew what `change` makes of the matrix's lower triangle. Returns false, and keeps
+    /// the old factor, if that is not positive definite.
+    pub(crate) fn amend(&mut self, change: impl FnOnce(&mut Mat<f64>)) -> bool {
+        let (size, stride) = (self.size, self.stride);
+        let factor = MatRef::from_column_major_slice_with_stride(&self.values, size, size, stride);
+        let (lower, upper) = (BlockStructure::TriangularLower, BlockStructure::TriangularUpper);
+        let (mut matrix, transpose) = (Mat::zeros(size, size), factor.transpose());
+        matmul(&mut matrix, lower, Accum::Replace, factor, lower, transpose, upper, 1.0, Par::Seq);
+        change(&mut matrix);
+        let Ok(new) = matrix.llt(Side::Lower) else { return false };
+        MatMut::from_column_major_slice_with_stride_mut(&mut self.values, size, size, stride)
+            .copy_from_triangular_lower(new.L());
+        true
     }
 
     /// Replaces `vector` with `L⁻¹·vector`.

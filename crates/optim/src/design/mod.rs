@@ -4,6 +4,7 @@ mod column;
 mod gathered;
 mod packed;
 mod products;
+mod scanner;
 mod sketch;
 
 use faer::{ColRef, MatRef};
@@ -15,6 +16,7 @@ use crate::kernels::{self, TASK_SIZE};
 pub use column::Column;
 pub(crate) use gathered::Gathered;
 pub(crate) use packed::Packed;
+pub(crate) use scanner::Scanner;
 pub(crate) use sketch::Sketch;
 
 /// A column whose values lie this many times their range from zero is stored shifted, because

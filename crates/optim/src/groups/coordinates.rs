@@ -2,17 +2,34 @@
 //!
 //! A list of coordinates here has all of a group's, together and in order, or none of them.
 
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatRef, Par};
+
 use super::{Group, Groups};
-use crate::kernels::{add_scaled_with, dot_with, kernel, length};
+use crate::kernels::{add_scaled_with, dot_with, kernel, length, short_dot};
 use crate::objective::{columns_above, largest_gradient};
 use crate::{Coefficients, Objective};
+
+/// Below this length, a vector loop costs more to set up than it saves.
+const SHORT: usize = 8;
 
 /// The columns behind some coordinates.
 struct Span {
     /// Each column once.
     columns: Vec<usize>,
-    /// For each column of each term in turn, its place in `columns`.
-    places: Vec<usize>,
+    /// For each column of each term in turn, its place in `columns`, unless that is their order.
+    places: Option<Vec<usize>>,
+}
+
+impl Span {
+    /// The number of columns, counting each as often as terms have it.
+    fn repeats(&self) -> usize {
+        self.places.as_ref().unwrap_or(&self.columns).len()
+    }
+
+    fn place(&self, repeat: usize) -> usize {
+        self.places.as_ref().map_or(repeat, |places| places[repeat])
+    }
 }
 
 impl Groups {
@@ -38,13 +55,13 @@ impl Groups {
             }
         }
         if !self.overlap {
-            return Span { places: (0..repeated.len()).collect(), columns: repeated };
+            return Span { places: None, columns: repeated };
         }
         let mut columns = repeated.clone();
         columns.sort_unstable();
         columns.dedup();
         let place = |column: &usize| columns.partition_point(|other| other < column);
-        Span { places: repeated.iter().map(place).collect(), columns }
+        Span { places: Some(repeated.iter().map(place).collect()), columns }
     }
 
     /// The columns that some coordinates move.
@@ -54,11 +71,13 @@ impl Groups {
 
     /// The columns and their standardised coefficients, at a point in the coordinates.
     pub fn expand(&self, coordinates: &[usize], point: &[f64]) -> (Vec<usize>, Vec<f64>) {
-        let Span { columns, places } = self.span(coordinates);
-        let (mut repeated, mut beta) = (vec![0.0; places.len()], vec![0.0; columns.len()]);
+        let span = self.span(coordinates);
+        let mut repeated = vec![0.0; span.repeats()];
         to_columns(self, coordinates, point, &mut repeated);
+        let Some(places) = span.places else { return (span.columns, repeated) };
+        let mut beta = vec![0.0; span.columns.len()];
         places.into_iter().zip(repeated).for_each(|(place, value)| beta[place] += value);
-        (columns, beta)
+        (span.columns, beta)
     }
 
     /// What the design's coefficients gain from the levels that the sample lacks.
@@ -92,8 +111,10 @@ impl Groups {
         let Span { columns, places } = self.span(coordinates);
         let mut gradient = vec![0.0; columns.len()];
         objective.gradient(&columns, &mut gradient);
-        let repeated = Vec::from_iter(places.iter().map(|&place| gradient[place]));
-        to_coordinates(self, coordinates, &repeated, out);
+        if let Some(places) = places {
+            gradient = places.iter().map(|&place| gradient[place]).collect();
+        }
+        to_coordinates(self, coordinates, &gradient, out);
     }
 
     /// As [`Objective::hessian`].
@@ -110,23 +131,39 @@ impl Groups {
             return objective.hessian(left, right, out);
         }
         let (rows, columns) = (self.span(left), self.span(right));
-        let mut halves = Vec::with_capacity(columns.columns.len());
-        for batch in columns.columns.chunks(BATCH) {
-            let mut products = vec![0.0; rows.columns.len() * batch.len()];
-            objective.hessian(&rows.columns, batch, &mut products);
-            halves.extend((0..batch.len()).map(|k| {
-                let column = rows.places.iter().map(|place| products[place * batch.len() + k]);
-                let mut half = vec![0.0; left.len()];
-                to_coordinates(self, left, &Vec::from_iter(column), &mut half);
-                half
-            }));
+        let mut products = Mat::zeros(rows.repeats(), columns.columns.len());
+        for (batch, first) in columns.columns.chunks(BATCH).zip((0..).step_by(BATCH)) {
+            let mut own = vec![0.0; rows.columns.len() * batch.len()];
+            objective.hessian(&rows.columns, batch, &mut own);
+            for k in 0..batch.len() {
+                let slots = products.col_as_slice_mut(first + k).iter_mut().enumerate();
+                slots.for_each(|(i, slot)| *slot = own[rows.place(i) * batch.len() + k]);
+            }
         }
-        let mut row = Vec::with_capacity(columns.places.len());
+        let half = self.rotate(left, products);
+        let half = Mat::from_fn(columns.repeats(), left.len(), |k, i| half[(i, columns.place(k))]);
+        let whole = self.rotate(right, half);
         for (i, out) in out.chunks_mut(right.len()).enumerate() {
-            row.clear();
-            row.extend(columns.places.iter().map(|&place| halves[place][i]));
-            to_coordinates(self, right, &row, out);
+            out.copy_from_slice(whole.col_as_slice(i));
         }
+    }
+
+    /// [`to_coordinates`] for each column of a matrix.
+    fn rotate(&self, coordinates: &[usize], matrix: Mat<f64>) -> Mat<f64> {
+        let (mut out, mut start) = (Mat::zeros(coordinates.len(), matrix.ncols()), 0);
+        for (position, group) in self.terms(coordinates) {
+            let Some(group) = group else {
+                out.row_mut(position).copy_from(matrix.row(start));
+                start += 1;
+                continue;
+            };
+            let (count, width) = (group.coordinates.len(), group.basis.columns.len());
+            let axes = MatRef::from_row_major_slice(&group.matrix, count, width);
+            let (own, out) = (matrix.subrows(start, width), out.subrows_mut(position, count));
+            matmul(out, Accum::Replace, axes, own, 1.0, Par::Seq);
+            start += width;
+        }
+        out
     }
 
     /// The terms of finite weight whose gradient is longer than `level` times that weight. Each is
@@ -224,8 +261,10 @@ kernel! {
             };
             let out = &mut out[start..][..group.basis.columns.len()];
             for (axis, &amount) in group.axes().zip(&point[position..]) {
-                if amount != 0.0 {
-                    add_scaled_with(simd, out, [amount], [axis]);
+                match axis.len() {
+                    _ if amount == 0.0 => {}
+                    ..SHORT => out.iter_mut().zip(axis).for_each(|(out, x)| *out += amount * x),
+                    _ => add_scaled_with(simd, out, [amount], [axis]),
                 }
             }
             start += out.len();
@@ -251,7 +290,7 @@ kernel! {
             };
             let own = &gradient[start..][..group.basis.columns.len()];
             for (axis, out) in group.axes().zip(&mut out[position..]) {
-                *out = dot_with(simd, axis, own);
+                *out = if own.len() < SHORT { short_dot(axis, own) } else { dot_with(simd, axis, own) };
             }
             start += own.len();
         }

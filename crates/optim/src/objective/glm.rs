@@ -1,9 +1,12 @@
 //! The weighted mean of a loss over rows, corrected for measurement error if there is any.
 
+use std::cell::RefCell;
+
 use glm_loss::{Evaluation, Loss};
 
+use super::sweep::Sweep;
 use crate::covariance::Shift;
-use crate::design::Packed;
+use crate::design::{Packed, Scanner};
 use crate::error::check_values;
 use crate::kernels::{dot, weigh};
 use crate::separation::Separation;
@@ -22,6 +25,9 @@ pub struct Glm<'a> {
     frozen: Vec<f64>,
     /// The columns of the last move, if the design is sparse.
     packed: Option<Packed>,
+    /// The columns of the last move and their gradient, if it came with the value.
+    swept: Option<(Vec<usize>, Vec<f64>)>,
+    scanner: RefCell<Scanner>,
     /// The columns that were last proved not to separate.
     overlapping: Vec<usize>,
     /// Whether all columns together have been checked for separation.
@@ -72,6 +78,8 @@ impl<'a> Glm<'a> {
             curvature: 0.0,
             frozen: sample.weights.clone(),
             packed: (!sample.design.is_dense()).then(Packed::default),
+            swept: None,
+            scanner: RefCell::default(),
             overlapping: Vec::new(),
             checked_all: false,
         })
@@ -134,6 +142,14 @@ impl Objective for Glm<'_> {
     }
 
     fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> f64 {
+        self.swept = None;
+        if self.correction.is_none()
+            && let Some(sweep) = Sweep::new(self.sample, self.loss, (columns, beta), &mut self.rows)
+        {
+            (self.curvature, self.swept) =
+                (sweep.curvature, Some((columns.to_vec(), sweep.gradient)));
+            return sweep.value;
+        }
         if let Some(packed) = &mut self.packed {
             packed.load(self.sample, columns);
             packed.predict(self.sample, beta, &mut self.eta);
@@ -152,6 +168,10 @@ impl Objective for Glm<'_> {
     }
 
     fn gradient(&self, columns: &[usize], out: &mut [f64]) {
+        self.scanner.borrow_mut().count(columns.len());
+        if let Some((_, gradient)) = self.swept.as_ref().filter(|swept| swept.0 == columns) {
+            return out.copy_from_slice(gradient);
+        }
         match &self.packed {
             Some(packed) if packed.holds(columns) => {
                 packed.correlate(self.sample, &self.rows.slope, out)
@@ -167,7 +187,8 @@ impl Objective for Glm<'_> {
     }
 
     fn suspects(&self, level: f64, weights: &[f64]) -> Vec<usize> {
-        let mut candidates = self.sample.suspects(&self.rows.slope, level, weights);
+        let mut candidates =
+            self.scanner.borrow_mut().suspects(self.sample, &self.rows.slope, level, weights);
         if let Some(correction) = &self.correction {
             // The correction adds to the gradient of these columns alone.
             let active = correction.terms.iter().map(|term| term.0);
@@ -180,7 +201,9 @@ impl Objective for Glm<'_> {
     }
 
     fn rough_gradient(&self) -> Option<Vec<(f64, f64)>> {
-        self.correction.is_none().then(|| self.sample.rough_products(&self.rows.slope))?
+        self.correction
+            .is_none()
+            .then(|| self.scanner.borrow_mut().estimates(self.sample, &self.rows.slope))?
     }
 
     fn curvature(&self) -> f64 {

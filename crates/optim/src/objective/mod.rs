@@ -3,6 +3,7 @@
 mod glm;
 mod gram;
 mod joint;
+mod sweep;
 
 use crate::Stop;
 pub use glm::Glm;

@@ -47,11 +47,11 @@ impl Block {
         }
     }
 
-    /// The change in its weighted length, to the precision of the change itself.
-    pub fn growth(&self, from: &[f64], to: &[f64]) -> f64 {
-        let squares = self.members.clone().map(|i| (to[i] - from[i]) * (to[i] + from[i]));
-        let lengths = (self.length(from) + self.length(to)).max(f64::MIN_POSITIVE);
-        self.weight * squares.sum::<f64>() / lengths
+    /// Whether `at`, a point on the way across the group's origin, passes near enough to stop there.
+    /// Otherwise the coefficients are turning, and not vanishing.
+    pub fn passes_origin(&self, beta: &[f64], at: impl Fn(usize) -> f64) -> bool {
+        let (size, square) = (self.length(beta), self.members.clone().map(|i| at(i).powi(2)));
+        size == 0.0 || square.sum::<f64>() <= size * size
     }
 }
 
@@ -118,6 +118,22 @@ impl Working<'_> {
             })
         };
         self.blocks.iter().filter_map(bend).collect()
+    }
+
+    /// What a group's length adds, on the way to `target`, to the change that the gradient
+    /// predicts. The gradient has a concave remainder's slope, but not how that slope turns.
+    pub fn block_change(&self, block: &Block, threshold: f64, target: &[f64]) -> f64 {
+        let (from, size) = (&self.beta, block.length(&self.beta));
+        if size == 0.0 {
+            return threshold * block.weight * block.length(target);
+        }
+        // Products with the step keep their precision however short it is.
+        let along = |other: &[f64]| {
+            block.members.clone().map(|i| (target[i] - from[i]) * other[i]).sum::<f64>()
+        };
+        let growth = (along(from) + along(target)) / (size + block.length(target));
+        let concave = self.block_remainder(block, size).slope.min(0.0);
+        threshold * block.weight * growth + concave * (growth - along(from) / size)
     }
 
     /// Multiplies the coefficients that the ball bounds.

@@ -97,9 +97,10 @@ impl Descent {
         let sizes = Vec::from_iter(
             target.iter().zip(&working.beta).map(|(to, from)| to.abs() - from.abs()),
         );
-        let grouped = working.blocks.iter().map(|block| block.growth(&working.beta, &target));
-        let growth = dot(&sizes, &working.weights) + grouped.sum::<f64>();
-        let predicted = dot(&working.gradient, &step) + threshold * growth;
+        let grouped =
+            working.blocks.iter().map(|own| working.block_change(own, threshold, &target));
+        let penalty = threshold * dot(&sizes, &working.weights) + grouped.sum::<f64>();
+        let predicted = dot(&working.gradient, &step) + penalty;
         if predicted >= 0.0 || !predicted.is_finite() {
             return false;
         }
@@ -107,8 +108,9 @@ impl Descent {
         let rounding = 1e-13 * (value.abs() + working.gradient_scale() * working.objective.unit());
         // With groups the ball's surface is curved, and a shortened step must be put back on it.
         let radius = working.level.radius;
-        let along_surface =
-            multiplier > 0.0 && !working.blocks.is_empty() && growth > -1e-10 * radius;
+        let along_surface = multiplier > 0.0
+            && !working.blocks.is_empty()
+            && working.norm(&target) >= radius * (1.0 - 1e-10);
         let start = std::mem::replace(&mut working.beta, target);
         let mut length = 1.0;
         for _ in 0..60 {
@@ -159,7 +161,15 @@ fn suits_newton(working: &Working) -> bool {
         0.0 => working.beta.len(),
         _ => working.beta.iter().filter(|beta| **beta != 0.0).count(),
     };
+    // Groups soon make a factor stale. Least squares renews it without the rows; others cannot.
+    let passes = match working.objective.shape() {
+        _ if 2 * working.blocks.iter().map(|block| block.members.len()).sum::<usize>() < active => {
+            2
+        }
+        Shape::Quadratic => 4,
+        _ => 1,
+    };
     working.level.radius.is_infinite()
         && working.objective.shape() != Shape::NonConvex
-        && active <= (2 * working.objective.cost_per_column()).clamp(100, MOST_ACTIVE)
+        && active <= (passes * working.objective.cost_per_column()).clamp(100, MOST_ACTIVE)
 }

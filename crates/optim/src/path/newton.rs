@@ -69,6 +69,9 @@ impl Newton {
         let threshold = working.l1_slope();
         let mut bends = working.bends(threshold);
         self.align(working, &bends, memory);
+        if self.is_current(working) && self.lost_steps > 0.5 + self.active.len() as f64 / 64.0 {
+            self.amend_bends(working, &bends, memory);
+        }
         // A group's penalty is smooth where it moves, and so is part of its gradient.
         let mut gradient = Cow::Borrowed(&working.gradient[..]);
         for Bend { block, direction, .. } in &bends {
@@ -113,7 +116,12 @@ impl Newton {
             }
             for bend in &bends {
                 let (size, shrinkage) = (bend.component(&target), bend.component(&ascent));
-                if size < length * shrinkage && shrinkage > 0.0 && threshold > 0.0 {
+                let crossing = |i: usize| target[i] - size.max(0.0) / shrinkage * ascent[i];
+                if size < length * shrinkage
+                    && shrinkage > 0.0
+                    && threshold > 0.0
+                    && bend.block.passes_origin(&working.beta, crossing)
+                {
                     (length, leaving) =
                         (size.max(0.0) / shrinkage, Some(bend.block.members.clone()));
                 }
@@ -164,13 +172,43 @@ impl Newton {
         memory.clear();
     }
 
+    /// Whether the factor is exact, but for the curvature of the groups' penalty.
+    fn is_current(&self, working: &Working) -> bool {
+        let now = (working.objective.curvature(), working.ridge());
+        working.objective.shape() == Shape::Quadratic && self.frozen == Some(now)
+    }
+
+    /// Gives the groups their present curvature, which costs far less than a new Hessian.
+    fn amend_bends(&mut self, working: &Working, bends: &[Bend], memory: &mut Memory) {
+        if bends.is_empty() {
+            return;
+        }
+        let mut places = vec![0; working.beta.len()];
+        self.positions(working).into_iter().enumerate().for_each(|(place, i)| places[i] = place);
+        let first_of = |bend: &Bend| working.columns[bend.block.members.start];
+        let amended = self.factor.amend(|matrix| {
+            for bend in bends {
+                let (start, old) = (places[bend.block.members.start], &self.bends[&first_of(bend)]);
+                for (i, k) in (0..bend.direction.len()).flat_map(|i| (0..=i).map(move |k| (i, k))) {
+                    matrix[(start + i, start + k)] += bend.entry(i, k) - old.entry(i, k);
+                }
+            }
+        });
+        if amended {
+            self.bends = bends.iter().map(|bend| (first_of(bend), bend.clone())).collect();
+            self.lost_steps = 0.0;
+            memory.clear();
+        } else {
+            self.forget();
+        }
+    }
+
     /// Empties the factor if a new one is due. Returns by how much the curvature has fallen since.
     fn refresh(&mut self, working: &mut Working, memory: &mut Memory) -> f64 {
         let now = (working.objective.curvature(), working.ridge());
         // A new factor costs about as much as this many steps.
         let cost = 0.5 + self.active.len() as f64 / 24.0;
-        let constant = working.objective.shape() == Shape::Quadratic && self.bends.is_empty();
-        let current = constant && self.frozen == Some(now);
+        let current = self.is_current(working);
         match self.frozen {
             Some(then) if current || self.lost_steps < cost => (then.0 + then.1) / (now.0 + now.1),
             _ => {

@@ -116,7 +116,9 @@ impl Projected {
             *target = if crossed { 0.0 } else { value };
         }
         for bend in &bends {
-            if bend.component(&ascent) < 0.0 && threshold > 0.0 {
+            let (size, end) = (bend.component(beta), bend.component(&ascent));
+            let crossing = |i: usize| beta[i] + size / (size - end) * (ascent[i] - beta[i]);
+            if end < 0.0 && threshold > 0.0 && bend.block.passes_origin(beta, crossing) {
                 ascent[bend.block.members.clone()].fill(0.0);
             }
         }

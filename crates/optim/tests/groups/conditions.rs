@@ -42,20 +42,26 @@ fn predicted(sample: &Sample, point: &Point, columns: &[usize]) -> Vec<f64> {
     let terms = point.columns.iter().zip(&point.beta).filter(|term| columns.contains(term.0));
     let (columns, beta): (Vec<usize>, Vec<f64>) = terms.unzip();
     let mut eta = vec![0.0; sample.weights().len()];
-    sample.predict(&columns, &beta, &mut eta);
+    for (column, beta) in columns.into_iter().zip(beta) {
+        eta.iter_mut().zip(sample.column(column)).for_each(|(eta, z)| *eta += beta * z);
+    }
     weighted(sample, &eta)
 }
 
-/// Checks every group's condition, given the objective at the point. Returns the ball's norm.
+fn gradient(objective: &dyn Objective) -> Vec<f64> {
+    let mut gradient = vec![0.0; objective.dimension()];
+    objective.gradient(&Vec::from_iter(0..gradient.len()), &mut gradient);
+    gradient
+}
+
+/// Checks every group's condition, given the gradient at the point. Returns the ball's norm.
 fn check(
     sample: &Sample,
     groups: &[ColumnGroup],
-    objective: &dyn Objective,
+    gradient: &[f64],
     penalty: &dyn Penalty,
     point: &Point,
 ) -> f64 {
-    let mut gradient = vec![0.0; objective.dimension()];
-    objective.gradient(&Vec::from_iter(0..gradient.len()), &mut gradient);
     let allowed = 2.0 * TOLERANCE * (point.level.lambda + point.multiplier) + 1e-12;
     assert!(gradient[gradient.len() - 1].abs() <= allowed);
     let mut norm = 0.0;
@@ -67,8 +73,7 @@ fn check(
             + penalty.remainder(size, lambda).slope
             + point.multiplier * weight;
         let slope = |axis: &Axis| {
-            dot(&axis.1, &gradient)
-                + if size > 0.0 { pull * dot(&axis.0, &eta) / size } else { 0.0 }
+            dot(&axis.1, gradient) + if size > 0.0 { pull * dot(&axis.0, &eta) / size } else { 0.0 }
         };
         let length = axes.iter().map(|axis| slope(axis).powi(2)).sum::<f64>().sqrt();
         let violation = if size > 0.0 { length } else { length - pull };
@@ -133,7 +138,7 @@ proptest! {
         prop_assert!(points[11].columns.len() > 5);
         for point in points {
             objective.move_to(&point.columns, &point.beta);
-            check(&sample, &groups, &objective, &*penalty, &point);
+            check(&sample, &groups, &gradient(&objective), &*penalty, &point);
         }
     }
 
@@ -151,7 +156,7 @@ proptest! {
         for radius in [0.1, 0.5, 1.0, 1.5, 2.0] {
             let point = path.advance(Level::radius(radius)).unwrap();
             fresh.move_to(&point.columns, &point.beta);
-            let norm = check(&sample, &groups, &fresh, &Lasso, &point);
+            let norm = check(&sample, &groups, &gradient(&fresh), &Lasso, &point);
             prop_assert!(point.multiplier > 0.0 && (norm - radius).abs() < 1e-9);
             prop_assert!((weights.norm(&point.columns, &point.beta) - radius).abs() < 1e-9);
         }
@@ -169,7 +174,7 @@ fn a_mixed_model_is_stationary() {
     let model = MixedModel::new(&sample, &RandomEffects::new(&subjects, &[]).unwrap()).unwrap();
     let mut objective = Mixed::new(&model, &weights, VarianceMethod::Ml).unwrap();
     let last = walk(&mut objective, &Lasso, &weights, 0.1).pop().unwrap();
-    assert!(check(&sample, &groups, &objective, &Lasso, &last) > 0.5);
+    assert!(check(&sample, &groups, &gradient(&objective), &Lasso, &last) > 0.5);
 }
 
 /// The reference is proximal gradient descent on a design that holds every copy.
@@ -241,5 +246,31 @@ fn faulty_groups_are_refused() {
         let group = ColumnGroup { columns: columns.into(), brings };
         let error = PenaltyWeights::equal(&sample).with_groups(&sample, &[group]).unwrap_err();
         assert!(matches!(error, InputError::Group { column: named, .. } if named == column));
+    }
+}
+
+/// Tall enough for the gradient to come with the loss, and for the sketch to need exact passes.
+#[test]
+fn a_tall_path_is_stationary() {
+    let (x, groups, y) = runs(3, 9000, Family::Binomial, 20);
+    let design = Design::from_column_major(&x, 9000).unwrap().with_sketch();
+    let [weights, offset] =
+        [5, 3].map(|period| Vec::from_iter((0..9000).map(|i| 0.1 * f64::from(i % period))));
+    let rows = Rows { response: &y, weights: Some(&weights), offset: Some(&offset) };
+    let sample = Sample::new(&design, rows, true).unwrap();
+    let singles =
+        (0..design.covariates()).map(|j| ColumnGroup { columns: vec![j], brings: vec![] });
+    for groups in [groups, singles.collect()] {
+        let weights = PenaltyWeights::equal(&sample).with_groups(&sample, &groups).unwrap();
+        for point in walk(&mut Glm::new(&sample, &Logistic, None).unwrap(), &Lasso, &weights, 0.02)
+        {
+            let mut slopes = vec![0.0; 9000];
+            sample.predict(&point.columns, &point.beta, &mut slopes);
+            for ((eta, y), weight) in slopes.iter_mut().zip(&y).zip(sample.weights()) {
+                *eta = weight * (1.0 / (1.0 + (-*eta).exp()) - y);
+            }
+            let gradient = (0..=design.covariates()).map(|j| dot(&sample.column(j), &slopes));
+            check(&sample, &groups, &Vec::from_iter(gradient), &Lasso, &point);
+        }
     }
 }
