@@ -5,13 +5,13 @@ use std::fmt;
 use anyhow::{Context, Result};
 use undilute::mesim::metrics::minimum_model_size;
 use undilute::mesim::{
-    Covariates, Family, Missingness, Stream, add_interaction, coefficients, heteroscedastic,
+    Covariates, Family, Matrix, Missingness, Stream, add_interaction, coefficients, heteroscedastic,
 };
-use undilute::screening::{Ranking, default_keep};
-use undilute::{Impute, ScreenOptions, Table, screen};
+use undilute::screening::{Column, Imputation, Ranking, Screen, default_keep};
+use undilute::{Impute, ScreenOptions, screen};
 use undilute_cli::plot::{Axis, Figure};
 
-use super::{Study, Y, sample_data, simulated_table};
+use super::{Study, sample_data};
 use crate::reproduce::report::table;
 use crate::reproduce::results::{Goal, Results};
 use crate::reproduce::runner::Simulation;
@@ -34,12 +34,12 @@ const COMPLETE: &str = "complete rows";
 const COMBINED: &str = "combined";
 
 /// `None` sees every response.
-const METHODS: [(&str, Option<Impute>); 5] = [
+const METHODS: [(&str, Option<Imputation>); 5] = [
     ("full data", None),
-    ("δY", Some(Impute::Zero)),
-    ("centred", Some(Impute::Mean)),
-    (COMPLETE, Some(Impute::Drop)),
-    (COMBINED, Some(Impute::Combined)),
+    ("δY", Some(Imputation::Zero)),
+    ("centred", Some(Imputation::Mean)),
+    (COMPLETE, Some(Imputation::Drop)),
+    (COMBINED, Some(Imputation::Combined)),
 ];
 
 #[derive(Debug, Clone, Copy)]
@@ -91,8 +91,9 @@ fn cross(responses: &[Response], gaps: &[Gaps]) -> Vec<Setting> {
 
 struct Data {
     truth: Vec<f64>,
-    full: Table<'static>,
-    with_gaps: Table<'static>,
+    x: Matrix,
+    full: Vec<f64>,
+    with_gaps: Vec<f64>,
 }
 
 fn draw(setting: &Setting, rng: &mut Stream) -> Result<Data> {
@@ -128,15 +129,16 @@ fn draw(setting: &Setting, rng: &mut Stream) -> Result<Data> {
         (Gaps::ByResponse, _) => (1.0, Vec::new()),
     };
     let missingness = Missingness { rate: 0.35, on_response, on_covariates };
-    let with_gaps = simulated_table(&x, missingness.blank(&y, &x, rng)?)?;
-    Ok(Data { truth: weighted([1.0; 4])?, full: simulated_table(&x, y)?, with_gaps })
+    let with_gaps = missingness.blank(&y, &x, rng)?;
+    Ok(Data { truth: weighted([1.0; 4])?, x, full: y, with_gaps })
 }
 
-fn measure(data: &Data, impute: &Option<Impute>) -> Result<[f64; 2]> {
-    let table = if impute.is_some() { &data.with_gaps } else { &data.full };
-    let options = ScreenOptions { impute: impute.unwrap_or_default(), ..ScreenOptions::default() };
-    let size =
-        minimum_model_size(screen(table, Y, &options)?.screening.ranking.order(), &data.truth)?;
+fn measure(data: &Data, imputation: &Option<Imputation>) -> Result<[f64; 2]> {
+    let y = if imputation.is_some() { &data.with_gaps } else { &data.full };
+    let screen = Screen { imputation: imputation.unwrap_or_default(), ..Screen::default() };
+    let found =
+        screen.run(&Vec::from_iter(data.x.columns().map(Column::Numbers)), Column::Numbers(y))?;
+    let size = minimum_model_size(found.ranking.order(), &data.truth)?;
     Ok([size as f64, (size <= default_keep(ROWS)).into()])
 }
 
