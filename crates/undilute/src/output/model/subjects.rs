@@ -3,9 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use glm_loss::Loss;
+use optim::MixedSummary;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use super::NewRows;
+use super::blanks::link;
+use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::output::RandomPart;
 use crate::table::{Lookup, Spellings, Table};
@@ -21,6 +25,12 @@ pub(super) struct SubjectEffects {
     any_spelling: bool,
     pub slopes: Vec<(String, Option<Transform>)>,
     effects: Effects,
+    /// Of one subject's effects.
+    #[serde(default)]
+    covariance: Vec<Vec<f64>>,
+    /// The effects and their covariance that go with the coefficients for noisy rows, if they differ.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    for_noisy_rows: Option<(Effects, Vec<Vec<f64>>)>,
 }
 
 /// The saved form of [`Effects`]. Making it for many subjects costs as much as their fit.
@@ -66,14 +76,20 @@ impl SubjectEffects {
         let transform = |name: &str| frame.variables.transform(frame.variables.lookup.get(name)?);
         let Variables { table, lookup, .. } = &frame.variables;
         let is_exact = |column: usize| table.coding().is_exact(&table.names()[column]);
+        let effects = |summary: &MixedSummary| Effects {
+            labels: random.subjects.clone(),
+            values: summary.effects.concat(),
+        };
         Self {
             group: random.group.clone(),
             any_spelling: !lookup.get(&random.group).is_some_and(is_exact),
             slopes: random.slopes.iter().map(|name| (name.clone(), transform(name))).collect(),
-            effects: Effects {
-                labels: random.subjects.clone(),
-                values: random.summary.effects.concat(),
-            },
+            effects: effects(&random.summary),
+            for_noisy_rows: random
+                .for_noisy_rows
+                .as_ref()
+                .map(|own| (effects(own), own.covariance.clone())),
+            covariance: random.summary.covariance.clone(),
         }
     }
 
@@ -84,30 +100,40 @@ impl SubjectEffects {
         known.of_rows(&table.columns()[column]).into_iter().map(Option::flatten).collect()
     }
 
-    /// Adds the random effects to each row's linear predictor.
+    /// Adds a known subject's effects to each row's linear predictor. Any other row gets that of
+    /// its mean response over all subjects, which is not the response at effects of zero.
     pub fn apply(
         &self,
-        _loss: &dyn glm_loss::Loss,
+        loss: &dyn Loss,
         table: &Table,
         lookup: &Lookup,
-        _rows: super::NewRows,
+        rows: NewRows,
         eta: &mut [f64],
     ) -> Result<()> {
-        eta.iter_mut().zip(self.shifts(table, lookup)?).for_each(|(eta, shift)| *eta += shift);
-        Ok(())
-    }
-
-    /// What the random effects add to each row.
-    pub fn shifts(&self, table: &Table, lookup: &Lookup) -> Result<Vec<f64>> {
         let read = |(name, transform): &(String, _)| {
             read_numbers(table, &[lookup.find(name)?], *transform)
         };
         let slopes: Vec<_> = self.slopes.iter().map(read).collect::<Result<_>>()?;
-        let shift = |(row, subject): (usize, Option<usize>)| {
-            let effects = subject.map_or(&[][..], |subject| self.effects.of(subject));
-            let values = [1.0].into_iter().chain(slopes.iter().map(|slope| slope[row]));
-            effects.iter().zip(values).map(|(effect, value)| effect * value).sum()
+        let (effects, covariance) = match &self.for_noisy_rows {
+            Some((effects, covariance)) if rows == NewRows::Noisy => (effects, covariance),
+            _ => (&self.effects, &self.covariance),
         };
-        Ok(self.of_rows(table, lookup).into_iter().enumerate().map(shift).collect())
+        if effects.labels != self.effects.labels {
+            return Err(Error::Model("its two lists of subjects differ".into()));
+        }
+        for (row, (eta, subject)) in eta.iter_mut().zip(self.of_rows(table, lookup)).enumerate() {
+            let design = || [1.0].into_iter().chain(slopes.iter().map(|slope| slope[row]));
+            let along = |values: &[f64]| design().zip(values).map(|(z, own)| z * own).sum::<f64>();
+            match subject {
+                Some(subject) => *eta += along(effects.of(subject)),
+                None if loss.is_least_squares() || eta.is_nan() => {}
+                None => {
+                    let variance = along(&Vec::from_iter(covariance.iter().map(|own| along(own))));
+                    let mean = glmm::population_mean(loss, *eta, variance);
+                    *eta = link(loss, mean, *eta, variance.abs().sqrt() + variance.abs());
+                }
+            }
+        }
+        Ok(())
     }
 }

@@ -1,49 +1,28 @@
-//! The likelihood of a linear mixed model, for rows that are grouped.
+//! The linear mixed model of exact covariates, which needs only sums over each subject's rows.
 
-use optim::{
-    Coefficients, Mixed, MixedError, MixedFit, MixedModel, MixedSummary, Point, RandomEffects,
-    Sample, VarianceMethod,
-};
+use optim::{Mixed, MixedError, MixedFit, MixedModel, Sample, VarianceMethod};
 
-use super::held_out::HeldOut;
-use super::{Estimates, Likelihood, SetDeviance, Solve};
+use super::intervals::margins;
+use super::{effects, estimates, explain, solved};
 use crate::context::{Context, Training};
 use crate::error::{Error, Result, list};
 use crate::frame::Grouping;
+use crate::likelihood::held_out::HeldOut;
+use crate::likelihood::{Estimates, Likelihood, SetDeviance, Solve};
 use crate::note::Note;
-use crate::output::{Inference, PathPoint, RandomPart};
-use crate::quantiles::interval_multiplier;
-use crate::spec::{Families, Feature, Support};
-
-pub(super) const SUPPORT: Support = Support {
-    name: "--group",
-    families: Families::Gaussian,
-    features: &[Feature::Group, Feature::OtherPenalty, Feature::Lambda, Feature::Tuning],
-    instead: "leave one of them out, or fit one row for each subject",
-};
-
-pub(super) const SUPPORT_OF_BLANKS: Support = super::integrated::SUPPORT;
-
-/// Runs `work` with the likelihood of these subjects.
-pub(super) fn with<T>(
-    context: &Context,
-    grouping: &Grouping,
-    work: impl FnOnce(&dyn Likelihood) -> Result<T>,
-) -> Result<T> {
-    work(&Grouped::new(context, grouping)?)
-}
+use crate::output::{Inference, PathPoint};
 
 /// How many columns are tried, one by one, as the cause of a perfect fit.
 const MOST_SUSPECTS: usize = 100;
 
-pub(super) struct Grouped<'a> {
+pub(super) struct Linear<'a> {
     context: &'a Context<'a>,
     grouping: &'a Grouping,
     /// On all the rows.
     model: MixedModel<'a>,
 }
 
-impl Likelihood for Grouped<'_> {
+impl Likelihood for Linear<'_> {
     fn with_objective(&self, training: &Training, factors: &[f64], solve: Solve) -> Result<()> {
         let is_fold = !training.held_out.is_empty();
         let of_fold =
@@ -84,26 +63,29 @@ impl Likelihood for Grouped<'_> {
 
     fn at_point(&self, point: &PathPoint) -> Result<Estimates> {
         let summary = self.checked(self.model.summary(solved(point)))?;
-        Ok(self.estimates(point.coefficients.clone(), summary))
+        Ok(estimates(self.context, self.grouping, point.coefficients.clone(), summary))
     }
 
     fn refit(&self, set: &[usize], near: Option<&PathPoint>) -> Result<Estimates> {
         let fit = self.fit(set, near.map(|near| &solved(near).nuisance[..]))?;
-        Ok(self.estimates(fit.coefficients, fit.summary))
+        Ok(estimates(self.context, self.grouping, fit.coefficients, fit.summary))
     }
 
     fn unpenalised(&self, columns: &[usize]) -> Result<Estimates> {
         let fit = self.fit(columns, None)?;
         // With few groups, the intervals of maximum likelihood are too narrow.
         let margins = if self.context.plan.options.reml {
-            Ok((margins(&fit), fit.degrees_of_freedom.clone()))
+            Ok((
+                margins(&fit.standard_errors, &fit.degrees_of_freedom),
+                fit.degrees_of_freedom.clone(),
+            ))
         } else {
-            self.model
-                .fit(columns, VarianceMethod::Reml, Some(&fit.nuisance))
-                .map(|fit| (margins(&fit), fit.degrees_of_freedom))
+            self.model.fit(columns, VarianceMethod::Reml, Some(&fit.nuisance)).map(|fit| {
+                (margins(&fit.standard_errors, &fit.degrees_of_freedom), fit.degrees_of_freedom)
+            })
         };
         let log_likelihood = Some(fit.summary.log_likelihood);
-        let mut estimates = self.estimates(fit.coefficients, fit.summary);
+        let mut estimates = estimates(self.context, self.grouping, fit.coefficients, fit.summary);
         let note =
             |why: MixedError| estimates.notes.push(Note::NoIntervals { why: why.to_string() });
         let (margins, freedom) = margins.map_err(note).ok().unzip();
@@ -111,6 +93,7 @@ impl Likelihood for Grouped<'_> {
             standard_errors: fit.standard_errors,
             margins,
             freedom,
+            covariance: fit.covariance,
             log_likelihood,
             ..Inference::default()
         });
@@ -122,7 +105,7 @@ impl Likelihood for Grouped<'_> {
     }
 }
 
-impl<'a> Grouped<'a> {
+impl<'a> Linear<'a> {
     pub fn new(context: &'a Context, grouping: &'a Grouping) -> Result<Self> {
         Ok(Self { context, grouping, model: model(context, grouping, context.sample)? })
     }
@@ -161,20 +144,6 @@ impl<'a> Grouped<'a> {
         let problem = format!("{cause} within each '{group}', which leaves no residual variance");
         Error::column(&frame.response.name, problem)
     }
-
-    fn estimates(&self, coefficients: Coefficients, summary: MixedSummary) -> Estimates {
-        let options = self.context.plan.options;
-        let notes = Vec::from_iter(summary.singular.then_some(Note::SingularRandomEffects));
-        let random = RandomPart {
-            group: options.group.clone().unwrap_or_default(),
-            subjects: self.grouping.labels.clone(),
-            slopes: options.random_slopes.clone(),
-            reml: options.reml,
-            summary,
-            for_noisy_rows: None,
-        };
-        Estimates { random: Some(random), notes, ..Estimates::of(coefficients) }
-    }
 }
 
 fn model<'a>(
@@ -182,39 +151,10 @@ fn model<'a>(
     grouping: &'a Grouping,
     sample: &'a Sample,
 ) -> Result<MixedModel<'a>> {
-    let slopes = Vec::from_iter(grouping.slopes.iter().map(Vec::as_slice));
-    let model = RandomEffects::new(&grouping.of_row, &slopes)
-        .and_then(|effects| MixedModel::new(sample, &effects))
-        .map_err(|error| explain(context, error))?;
+    let model = MixedModel::new(sample, &effects(context, grouping)?);
+    let model = model.map_err(|error| explain(context, error))?;
     Ok(match &context.products {
         Some(products) => model.with_products(products),
         None => model,
     })
-}
-
-fn solved(point: &PathPoint) -> &Point {
-    point.solved.as_ref().expect("a mixed path keeps the variances of each point")
-}
-
-/// Puts names in place of the solver's indices.
-fn explain(context: &Context, error: MixedError) -> Error {
-    let options = context.plan.options;
-    match error {
-        MixedError::Collinear { column } => super::collinear(context, column),
-        MixedError::RedundantSlope { slope } => {
-            let problem = "is constant within every group, or follows the other slopes, so it \
-                           cannot have a random slope";
-            Error::column(&options.random_slopes[slope], problem)
-        }
-        error => Error::Grouping { column: options.group.clone().unwrap_or_default(), error },
-    }
-}
-
-fn margins(fit: &MixedFit) -> Coefficients {
-    let (errors, freedom) = (&fit.standard_errors, &fit.degrees_of_freedom);
-    let margin = |error: f64, freedom: f64| error * interval_multiplier(Some(freedom));
-    Coefficients {
-        intercept: margin(errors.intercept, freedom.intercept),
-        terms: errors.terms.iter().map(|&(j, error)| (j, margin(error, freedom.get(j)))).collect(),
-    }
 }
