@@ -21,7 +21,7 @@ pub(crate) fn add_tests(context: &Context, coefficients: &Coefficients, inferenc
     let of =
         |all: &Coefficients, column: Option<usize>| column.map_or(all.intercept, |j| all.get(j));
     let freedom = |column| freedom.as_ref().map(|all| of(all, column));
-    let z = |column| {
+    let z = |column: Option<usize>| {
         let shift = if column.is_none() { context.frame.response.shift } else { 0.0 };
         (of(coefficients, column) + shift) * interval_multiplier(freedom(column))
             / of(margins, column)
