@@ -136,6 +136,14 @@ impl Working<'_> {
         threshold * block.weight * growth + concave * (growth - along(from) / size)
     }
 
+    /// Whether the penalty on some term is concave where that term now is.
+    pub fn curves_down(&self) -> bool {
+        let singles = self.beta.iter().enumerate().map(|(i, &beta)| self.remainder(i, beta));
+        let groups =
+            self.blocks.iter().map(|own| self.block_remainder(own, own.length(&self.beta)));
+        !self.penalty.is_convex() && singles.chain(groups).any(|own| own.curvature < 0.0)
+    }
+
     /// Multiplies the coefficients that the ball bounds.
     pub fn scale_penalised(&mut self, factor: f64) {
         let penalised = self.beta.iter_mut().zip(&self.weights).filter(|term| *term.1 > 0.0);

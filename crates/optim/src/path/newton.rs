@@ -50,11 +50,15 @@ impl Newton {
 
     /// Counts as lost the part of a hundredfold improvement that the last step missed.
     pub fn review(&mut self, working: &Working) {
+        /// The model leaves out a concave remainder, which then causes most of what is missed. A new
+        /// factor would not mend that.
+        const STALE_SHARE: f64 = 0.125;
         let violations = working.violations(working.l1_slope());
         let active = self.positions(working).into_iter().filter(|&i| working.beta[i] != 0.0);
         let residual: f64 = active.map(|i| violations[i].powi(2)).sum();
         let progress = (residual / self.last_residual).ln() / 1e-4_f64.ln();
-        self.lost_steps += if progress > 0.0 { (1.0 - progress).max(0.0) } else { 1.0 };
+        let lost = if progress > 0.0 { (1.0 - progress).max(0.0) } else { 1.0 };
+        self.lost_steps += if working.curves_down() { STALE_SHARE * lost } else { lost };
     }
 
     /// The minimiser of the quadratic model, or of it on the way to the first sign changes.

@@ -1,8 +1,7 @@
 //! Reference levels and origins change nothing but the labels.
 
-use optim::{Coefficients, Glm};
+use optim::{Coefficients, Glm, Stop};
 use proptest::prelude::*;
-use prox::{Lasso, Mcp};
 
 use super::*;
 
@@ -82,4 +81,25 @@ fn a_start_in_the_columns_leads_to_the_same_point() {
     let [ours, theirs] =
         [&again, &points[5]].map(|p| predictions(&design, &p.coefficients(&sample)));
     assert_close(&ours, &theirs);
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    /// Few rows leave cells empty and copies of terms collinear, and may separate the outcomes.
+    #[test]
+    fn no_path_with_interactions_stalls(seed: u64, rows in 15..120_usize, kind in 0..3_usize, choice in 0..5_usize) {
+        let (study, penalty) = (Study::new(seed, rows, family(kind).0), penalty(choice));
+        let (design, groups) = study.design(seed as usize % 4, true);
+        let sample = study.sample(&design);
+        let weights = PenaltyWeights::equal(&sample).with_groups(&sample, &groups).unwrap();
+        let mut objective = Glm::new(&sample, family(kind).1, None).unwrap();
+        let walked = Path::new(&mut objective, &*penalty, &weights, 1e-5).and_then(|mut path| {
+            let top = path.lambda_max();
+            (0..=40).try_for_each(|k| path.advance(Level::lambda(top * 0.8_f64.powi(k))).map(drop))
+        });
+        let may_separate = kind > 0 && !penalty.is_convex();
+        let separated = matches!(walked, Err(Stop::Separated | Stop::Saturated));
+        prop_assert!(walked.is_ok() || (may_separate && separated), "{walked:?}");
+    }
 }

@@ -5,7 +5,6 @@ use mesim::Covariates;
 use optim::{CrossProducts, ErrorCovariance, Glm, InputError};
 use optim::{Mixed, MixedModel, RandomEffects, VarianceMethod};
 use proptest::prelude::*;
-use prox::{ElasticNet, Lasso, Mcp, Scad};
 
 use super::*;
 
@@ -81,16 +80,6 @@ fn check(
         norm += weight * size;
     }
     norm
-}
-
-fn penalty(index: usize) -> Box<dyn Penalty> {
-    match index {
-        0 => Box::new(Lasso),
-        1 => Box::new(ElasticNet::new(0.4).unwrap()),
-        2 => Box::new(ElasticNet::new(0.0).unwrap()),
-        3 => Box::new(Mcp::default()),
-        _ => Box::new(Scad::default()),
-    }
 }
 
 /// Groups of one to seven correlated columns, of which one repeats another, and a response.

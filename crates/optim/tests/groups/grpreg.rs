@@ -1,7 +1,6 @@
 //! The stored fits of grpreg.
 
 use optim::Glm;
-use prox::{ElasticNet, Mcp, Scad};
 
 use super::*;
 

@@ -8,7 +8,7 @@ use glm_loss::Loss;
 use mesim::{Family, Stream};
 use optim::{Column, ColumnGroup, Design, Level, Objective, Path, PenaltyWeights, Point};
 use optim::{Rows, Sample};
-use prox::Penalty;
+use prox::{ElasticNet, Lasso, Mcp, Penalty, Scad};
 
 const TOLERANCE: f64 = 1e-8;
 
@@ -90,6 +90,16 @@ fn family(index: usize) -> (Family, &'static dyn Loss) {
         0 => (Family::Gaussian { sd: 1.0 }, &glm_loss::Gaussian),
         1 => (Family::Binomial, &glm_loss::Logistic),
         _ => (Family::Poisson, &glm_loss::Poisson),
+    }
+}
+
+fn penalty(index: usize) -> Box<dyn Penalty> {
+    match index {
+        0 => Box::new(Lasso),
+        1 => Box::new(ElasticNet::new(0.4).unwrap()),
+        2 => Box::new(ElasticNet::new(0.0).unwrap()),
+        3 => Box::new(Mcp::default()),
+        _ => Box::new(Scad::default()),
     }
 }
 
