@@ -13,7 +13,7 @@ const PATIENCE: f64 = 12.0;
 const FIRST_REACH: usize = 256;
 
 /// What a criterion charges for a column whose penalty factor is the ordinary one.
-pub(crate) fn penalty_per_term(context: &Context, criterion: Tune) -> f64 {
+fn penalty_per_term(context: &Context, criterion: Tune) -> f64 {
     let (log_rows, log_candidates) =
         (information(context).ln(), (context.candidates() as f64).ln());
     // Chen and Chen's condition for consistency, but never below the customary one half.

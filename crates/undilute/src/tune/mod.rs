@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::output::PathPoint;
 use crate::path::{Recipe, Trace};
 use crate::spec::Tune;
-pub(crate) use criterion::{largest_judged, penalty_of, penalty_per_term};
+pub(crate) use criterion::{largest_judged, penalty_of};
 pub(crate) use cross_validation::{by_cv, cross_validate, cross_validate_one, least_error};
 pub(crate) use ridge::tuned_ridge;
 

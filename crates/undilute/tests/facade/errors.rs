@@ -84,11 +84,7 @@ fn bad_settings_are_named() {
         (json!({ "predictors": { "only": ["bmii"] } }), "did you mean 'bmi'?"),
         (json!({ "folds": 7 }), "needs at least 7 rows"),
         (json!({ "alpha": 0.5 }), "alpha needs the elastic-net penalty"),
-        (json!({ "group": "age" }), "group cannot be combined with the binomial family"),
-        (
-            json!({ "group": "age", "error": { "variance": { "all": 0.1 } } }),
-            "group cannot be combined with measurement error",
-        ),
+        (json!({ "group": "age", "weights": "bmi" }), "group cannot be combined with weights"),
         (json!({ "solver": "lars" }), "LARS solver cannot be combined with the binomial"),
     ] {
         let message = refusal(&table(&[A, B, Y]), settings);
