@@ -1,6 +1,12 @@
 # Writes the R packages' answers that crates/undilute/tests compare with.
 # Run from the repository's root: Rscript benches/reference/facade.R
-suppressMessages({library(glmnet); library(lars); library(deming); library(mcr); library(jsonlite)})
+suppressMessages({
+  library(glmnet)
+  library(lars)
+  library(deming)
+  library(mcr)
+  library(jsonlite)
+})
 save <- function(value, name) {
   write_json(value, file.path("crates/undilute/tests/data", name), digits = NA, auto_unbox = TRUE)
 }

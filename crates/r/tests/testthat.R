@@ -1,0 +1,4 @@
+library(testthat)
+library(undilute)
+
+test_check("undilute")
