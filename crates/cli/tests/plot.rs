@@ -75,7 +75,7 @@ fn each_kind_of_fit_has_its_panels() -> Result<()> {
         (noisy().tune(Tune::Ebic), &["EBIC", "naive", "corrected"]),
         (Options { tune: Some(Tune::Elbow), ..noisy() }, &["The elbow", "radius of the ℓ1 ball"]),
         (Options { penalty: Penalty::None, ..noisy() }, &["95% interval", "naive"]),
-        (Options { lambda: vec![0.1], ..plain() }, &["Coefficients"]),
+        (Options { lambda: vec![0.1], ..plain() }, &["Effects"]),
         (Options { lambda: vec![0.0, 0.5, 0.1], ..plain() }, &["Model size"]),
     ];
     for (options, expected) in cases {
@@ -86,7 +86,7 @@ fn each_kind_of_fit_has_its_panels() -> Result<()> {
 
 #[test]
 fn an_empty_model_says_so() -> Result<()> {
-    for (lambda, title) in [(vec![9.0], "Coefficients"), (vec![9.0, 8.0], "Coefficient paths")] {
+    for (lambda, title) in [(vec![9.0], "Effects"), (vec![9.0, 8.0], "Coefficient paths")] {
         let svg = fit_svg(&table(&[], 50, 5)?, Options { lambda, ..Options::default() })?;
         assert_shows(&svg, &[&format!("{title}: no column was selected")]);
     }
@@ -135,13 +135,16 @@ fn an_effect_that_cannot_be_placed_is_marked() -> Result<()> {
 #[test]
 fn effects_are_drawn_for_one_standard_deviation() -> Result<()> {
     let table = table(&["dose"], 150, 3)?;
-    let in_units = |unit: f64| -> Result<Vec<String>> {
+    let in_units = |unit: f64, options: &Options| -> Result<Vec<String>> {
         let [dose, y] = [0, 3].map(|column| table.columns()[column].numbers().unwrap().to_vec());
         let dose = Vec::from_iter(dose.iter().map(|dose| dose * unit));
         let table = Table::new([("dose", dose.into()), ("y", y.into())])?;
-        Ok(texts(&fit_svg(&table, Options::new().error(MeasurementError::reliability(0.9)))?))
+        Ok(texts(&fit_svg(&table, options.clone())?))
     };
-    assert_eq!(in_units(1.0)?, in_units(1024.0)?);
+    let noisy = Options::new().error(MeasurementError::reliability(0.9));
+    for options in [noisy, Options::new(), Options::new().penalty(Penalty::None)] {
+        assert_eq!(in_units(1.0, &options)?, in_units(1024.0, &options)?);
+    }
     Ok(())
 }
 
@@ -167,12 +170,26 @@ fn large_data_give_small_files() -> Result<()> {
         lambda: vec![10.0, 5.0, 1.0],
         ..Options::default()
     };
-    assert_shows(&fit_svg(&wide, ridge)?, &["Coefficient paths: the 14 largest of 5000 are named"]);
+    assert_shows(&fit_svg(&wide, ridge)?, &["Coefficient paths: the 40 largest of 5000 are named"]);
     let screened = undilute::screen(&wide, "y", &ScreenOptions::default())?;
     assert_shows(&plot::screening(&screened)?, &["21 of 5000 columns are kept", "dose"]);
     let tall = table(&["dose"], 50_000, 1)?;
     let line = undilute::deming(&tall, "dose", "y", &DemingErrors::default())?;
     assert_shows(&plot::deming(&line, "dose", "y")?, &["fitted line"]);
+    let remarks = texts(&plot::deming(&line, "dose", "y")?);
+    assert!(
+        remarks.iter().any(|text| text.starts_with("thinned") && text.ends_with("of 50000 points"))
+    );
+    Ok(())
+}
+
+#[test]
+fn a_forest_plot_says_what_it_leaves_out() -> Result<()> {
+    let forest = |options: Options| plot::forest(&options.fit(&table(&["<b>&"], 200, 90)?, "y")?);
+    let all = forest(Options::new().penalty(Penalty::None))?;
+    assert_shows(&all, &["<b>&", "Difference (95% CI)", "<0.001", "10 more lines are not shown."]);
+    assert_shows(&forest(Options::new().lambda([9.0]))?, &["No predictor was selected."]);
+    assert_shows(&forest(under_error())?, &["Difference (95% CrI)", "Probability", ">0.99"]);
     Ok(())
 }
 

@@ -138,11 +138,15 @@ fn printable(text: &str) -> String {
 
 /// A name that fits in a margin. It loses its middle, since related names differ at either end.
 pub(super) fn shorten(name: &str) -> String {
+    shorten_to(name, LONGEST_NAME)
+}
+
+pub(super) fn shorten_to(name: &str, longest: usize) -> String {
     let letters = Vec::from_iter(printable(name).chars());
-    if letters.len() <= LONGEST_NAME {
+    if letters.len() <= longest {
         return String::from_iter(letters);
     }
-    let (start, end) = (&letters[..LONGEST_NAME / 2], &letters[letters.len() - LONGEST_NAME / 2..]);
+    let (start, end) = (&letters[..longest / 2], &letters[letters.len() - longest / 2..]);
     start.iter().chain(&['…']).chain(end).collect()
 }
 

@@ -68,7 +68,8 @@ impl Layer {
         Self::new(Mark::Dashes(Vec::from_iter(points)))
     }
 
-    /// A marker at each point. A crowd is thinned where it is dense, so that outliers remain.
+    /// A marker at each point. A crowd is thinned where it is dense, so that outliers remain,
+    /// and the panel says so.
     pub fn points(points: impl IntoIterator<Item = Point>) -> Self {
         Self::new(Mark::Points(Vec::from_iter(points)))
     }

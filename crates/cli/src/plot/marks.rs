@@ -54,7 +54,23 @@ impl Frame<'_, '_> {
 
     pub fn draw(&self, layers: &[Layer]) -> Result<()> {
         layers.iter().try_for_each(|layer| self.mark(&layer.mark, layer.ink))?;
+        self.remark_on_thinning(layers)?;
         self.labels(layers)
+    }
+
+    fn remark_on_thinning(&self, layers: &[Layer]) -> Result<()> {
+        let (mut drawn, mut all) = (0, 0);
+        for layer in layers {
+            if let Mark::Points(points) = &layer.mark {
+                let pixels = self.pixels(points);
+                (all, drawn) = (all + pixels.len(), drawn + thinned(pixels).len());
+            }
+        }
+        if drawn == all {
+            return Ok(());
+        }
+        let remark = format!("thinned where dense: {drawn} of {all} points");
+        self.canvas.text(&remark, (self.right, self.top - 6.0), Text::Ending)
     }
 
     fn mark(&self, mark: &Mark, ink: Ink) -> Result<()> {
@@ -151,12 +167,10 @@ impl Frame<'_, '_> {
 /// Keeps one point in each square of the finest grid that leaves few enough.
 fn thinned(mut pixels: Vec<Point>) -> Vec<Point> {
     let mut side = 0.5;
-    loop {
+    while pixels.len() > MOST_MARKERS {
         let mut taken = HashSet::new();
         pixels.retain(|(x, y)| taken.insert(((x / side) as i32, (y / side) as i32)));
-        if pixels.len() <= MOST_MARKERS {
-            return pixels;
-        }
         side *= 2.0;
     }
+    pixels
 }

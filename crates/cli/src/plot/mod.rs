@@ -1,6 +1,6 @@
 //! Results as SVG, and the figures that they are made of.
 //!
-//! [`fit()`], [`screening()`] and [`deming()`] draw the library's results. For any other figure,
+//! [`fit()`], [`forest()`], [`screening()`] and [`deming()`] draw the library's results. For any other figure,
 //! put [`Layer`]s on a [`Panel`], and panels in a [`Figure`]:
 //!
 //! ```
@@ -18,6 +18,7 @@ mod axis;
 mod canvas;
 mod estimates;
 mod figure;
+mod forest;
 mod layer;
 mod marks;
 mod panel;
@@ -29,6 +30,7 @@ mod spread;
 pub use axis::Axis;
 pub use canvas::Ink;
 pub use figure::Figure;
+pub use forest::forest;
 pub use layer::{Cell, Layer};
 pub use panel::Panel;
 pub use path::{coefficient_paths, model_sizes, tuning_curve};

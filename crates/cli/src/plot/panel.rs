@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::canvas::{Canvas, GRID, LINE_HEIGHT, Text, text_width};
+use super::layer::Mark;
 use super::marks::{Frame, right_margin};
 use super::{Axis, Ink, Layer, Point};
 
@@ -46,9 +47,11 @@ impl Panel {
         Self { row_height: pixels.into(), ..self }
     }
 
-    /// The height at which every category on the y axis has a line of its own.
+    /// The height at which every category on the y axis, and every label, has a line of its own.
     pub(super) fn least_height(&self) -> f64 {
-        ABOVE_FRAME + self.row_height * self.y.category_count() as f64 + BELOW_FRAME
+        let labels = self.layers.iter().filter(|layer| matches!(layer.mark, Mark::Label(..)));
+        let rows = self.row_height * self.y.category_count() as f64;
+        ABOVE_FRAME + rows.max(LINE_HEIGHT * labels.count() as f64) + BELOW_FRAME
     }
 
     pub(super) fn draw(&self, canvas: &Canvas, at: Point, size: Point) -> Result<()> {

@@ -5,10 +5,9 @@ use std::collections::HashSet;
 use undilute::{Fit, PathPoint, Tune};
 
 use super::axis::extent;
-use super::estimates::{largest, titled_with_share};
+use super::estimates::{MOST_ROWS, PER_SD, largest, per_sd, titled_with_share};
 use super::{Axis, Ink, Layer, Panel, Point};
 
-const MOST_LABELLED: usize = 14;
 const MOST_OTHERS: usize = 60;
 
 /// The points of a path, from the most regularised, each at its λ or radius.
@@ -47,7 +46,8 @@ impl<'a> Track<'a> {
     }
 }
 
-/// Each coefficient along the path. The model's largest are named, and others are grey.
+/// Each coefficient along the path, for one standard deviation. The model's are named, and
+/// others are grey.
 ///
 /// ```
 /// use undilute::{Options, Table};
@@ -60,8 +60,8 @@ impl<'a> Track<'a> {
 /// # Ok::<(), anyhow::Error>(())
 /// ```
 pub fn coefficient_paths(fit: &Fit) -> Panel {
-    let (track, named) = (Track::new(fit), largest(fit, MOST_LABELLED));
-    let curve = |column| track.curve(|point| Some(point.coefficients.get(column)));
+    let (track, named) = (Track::new(fit), largest(fit, MOST_ROWS));
+    let curve = |column| track.curve(|point| Some(per_sd(fit, &point.coefficients, column)));
     let mut seen: HashSet<usize> = named.iter().copied().collect();
     let entering = track.points.iter().flat_map(|point| &point.1.coefficients.terms);
     let others = Vec::from_iter(entering.map(|term| term.0).filter(|&column| seen.insert(column)));
@@ -78,7 +78,7 @@ pub fn coefficient_paths(fit: &Fit) -> Panel {
         layers.push(Layer::line(points).ink(ink));
     }
     let title = titled_with_share("Coefficient paths", fit, named.len());
-    track.panel(&title, Axis::linear("coefficient").including([0.0]), layers)
+    track.panel(&title, Axis::linear(PER_SD).including([0.0]), layers)
 }
 
 /// The number of non-zero coefficients along the path, in which the elbow rule looks for a bend.

@@ -1,9 +1,11 @@
 //! The panels of a selection by posterior probability.
 
-use undilute::{Coefficients, CredibleSet, Fit, Posterior};
+use std::collections::HashSet;
+
+use undilute::{CredibleSet, Fit, Posterior};
 
 use super::axis::extent;
-use super::estimates::{MOST_ROWS, titled_with_share};
+use super::estimates::{MOST_ROWS, estimates, largest};
 use super::{Axis, Ink, Layer, Panel};
 
 /// A column that was not chosen is shown if it is at least this likely.
@@ -13,39 +15,32 @@ const MOST_OF_A_SET: usize = 5;
 
 /// The inclusion probabilities and, unless the model is empty, its effects.
 pub(super) fn panels(fit: &Fit, posterior: &Posterior) -> Vec<Panel> {
-    let mut model = posterior.standard_deviations.clone();
-    let size = |&(column, sd): &(usize, f64)| fit.coefficients.get(column).abs() * sd;
-    model.sort_by(|a, b| size(b).total_cmp(&size(a)));
-    let chosen = Vec::from_iter(model.iter().map(|entry| entry.0));
-    let effects = (!model.is_empty()).then(|| effects(fit, posterior, &model));
+    let chosen = largest(fit, usize::MAX);
+    let effects = (!chosen.is_empty()).then(|| estimates(fit));
     [probabilities(fit, posterior, &chosen)].into_iter().chain(effects).collect()
 }
 
-fn value_of<T: Copy>(values: &[(usize, T)], column: usize) -> Option<T> {
-    values.iter().find(|entry| entry.0 == column).map(|entry| entry.1)
-}
-
 fn probability(posterior: &Posterior, column: usize) -> f64 {
-    value_of(&posterior.inclusion, column).unwrap_or(0.0)
+    posterior.inclusion.iter().find(|entry| entry.0 == column).map_or(0.0, |entry| entry.1)
 }
 
 /// The sets that hold an effect which no one column can be said to have.
-fn unplaced(posterior: &Posterior) -> impl Iterator<Item = &CredibleSet> {
-    posterior.credible_sets.iter().filter(|set| set.columns.len() > 1)
+fn unplaced<'a>(fit: &Fit, posterior: &'a Posterior) -> impl Iterator<Item = &'a CredibleSet> {
+    posterior.credible_sets.iter().filter(|set| fit.count_terms(&set.columns) > 1)
 }
 
-/// The columns that are worth a row, from the likeliest. Those of a set follow the first of them.
-fn noteworthy(posterior: &Posterior, chosen: &[usize]) -> Vec<usize> {
+/// One column of each term that is worth a row, from the likeliest. Those of a set come together.
+fn noteworthy(fit: &Fit, posterior: &Posterior, chosen: &[usize]) -> Vec<usize> {
     let near = posterior.inclusion.iter().filter(|it| it.1 >= NEAR_MISS).map(|it| it.0);
-    let in_sets = unplaced(posterior).flat_map(|set| set.columns.iter().take(MOST_OF_A_SET));
+    let in_sets = unplaced(fit, posterior).flat_map(|set| set.columns.iter().take(MOST_OF_A_SET));
     let mut wanted = Vec::from_iter(chosen.iter().chain(in_sets).copied().chain(near));
     wanted.sort_by(|&a, &b| probability(posterior, b).total_cmp(&probability(posterior, a)));
 
-    let mut columns = Vec::new();
+    let (mut columns, mut terms) = (Vec::new(), HashSet::new());
     for column in &wanted {
-        let set = unplaced(posterior).find(|set| set.columns.contains(column));
+        let set = unplaced(fit, posterior).find(|set| set.columns.contains(column));
         for member in set.map_or(std::slice::from_ref(column), |set| &set.columns) {
-            if wanted.contains(member) && !columns.contains(member) {
+            if wanted.contains(member) && terms.insert(fit.term_of(*member)) {
                 columns.push(*member);
             }
         }
@@ -54,7 +49,7 @@ fn noteworthy(posterior: &Posterior, chosen: &[usize]) -> Vec<usize> {
 }
 
 fn probabilities(fit: &Fit, posterior: &Posterior, chosen: &[usize]) -> Panel {
-    let mut columns = noteworthy(posterior, chosen);
+    let mut columns = noteworthy(fit, posterior, chosen);
     let remark = match columns.len() {
         0 => format!(": no column reaches {NEAR_MISS}"),
         _ if chosen.is_empty() => ": no column was selected".to_owned(),
@@ -64,7 +59,7 @@ fn probabilities(fit: &Fit, posterior: &Posterior, chosen: &[usize]) -> Panel {
     columns.truncate(MOST_ROWS);
     let rows = Vec::from_iter((0..).map(f64::from).zip(columns.iter().copied()));
 
-    let sets = unplaced(posterior).filter_map(|set| shade(set, &rows));
+    let sets = unplaced(fit, posterior).filter_map(|set| shade(fit, set, &rows));
     let mut layers = Vec::from_iter(sets.flatten());
     layers.push(Layer::vertical(0.5).ink(Ink::Faint));
     let kinds = [("forced", Ink::Dark), ("chosen", Ink::Series(2)), ("not chosen", Ink::Faint)];
@@ -78,39 +73,20 @@ fn probabilities(fit: &Fit, posterior: &Posterior, chosen: &[usize]) -> Panel {
         }
     }
     let axis = Axis::linear("probability of an effect").including([0.0, 1.0]);
-    let names = Axis::categories("", columns.iter().map(|&column| fit.label(column)));
+    let names = Axis::categories("", columns.iter().map(|&column| fit.term_of(column)));
     Panel::new(&format!("Inclusion probabilities{remark}"), axis, names.reversed()).with_all(layers)
 }
 
 /// A band behind the rows of a set, as long as the set is likely, and its label.
-fn shade(set: &CredibleSet, rows: &[(f64, usize)]) -> Option<[Layer; 2]> {
+fn shade(fit: &Fit, set: &CredibleSet, rows: &[(f64, usize)]) -> Option<[Layer; 2]> {
     let own = rows.iter().filter(|row| set.columns.contains(&row.1));
     let (first, last) = extent(own.map(|row| row.0))?;
     let (middle, reach) = (first.midpoint(last), 0.5 * (last - first) + 0.4);
     let band = Layer::band([0.0, set.probability].map(|x| (x, middle, reach)));
-    let label = Layer::label((set.probability, middle), &format!("set of {}", set.columns.len()));
+    let label = Layer::label(
+        (set.probability, middle),
+        &format!("set of {}", fit.count_terms(&set.columns)),
+    );
     let layers = [band.legend("a set that holds an effect"), label];
     Some(layers.map(|layer| layer.ink(Ink::Series(4))))
-}
-
-/// A forest of the model's columns, each given with its standard deviation.
-fn effects(fit: &Fit, posterior: &Posterior, model: &[(usize, f64)]) -> Panel {
-    let model = &model[..model.len().min(MOST_ROWS)];
-    let rows = || (0..).map(f64::from).zip(model.iter().copied());
-    let markers =
-        |of: &Coefficients| Layer::points(rows().map(|(y, (column, sd))| (of.get(column) * sd, y)));
-    let intervals = rows().filter_map(|(y, (column, sd))| {
-        Some(value_of(&posterior.intervals, column)?.map(|end| (end * sd, y)))
-    });
-    let naive = fit.correction.as_ref().and_then(|correction| correction.naive.as_ref());
-    let title = if naive.is_some() { "Naive and corrected" } else { "Effects" };
-    let name = if fit.correction.is_some() { "corrected" } else { "estimate" };
-
-    let axis = Axis::linear("coefficient for one standard deviation");
-    let names = Axis::categories("", model.iter().map(|entry| fit.label(entry.0)));
-    Panel::new(&titled_with_share(title, fit, model.len()), axis, names.reversed())
-        .with(Layer::vertical(0.0).ink(Ink::Faint))
-        .with(Layer::bars(intervals).ink(Ink::Series(0)).legend("95% interval"))
-        .with_all(naive.map(|naive| markers(naive).ink(Ink::Series(1)).legend("naive")))
-        .with(markers(&fit.coefficients).ink(Ink::Series(0)).legend(name))
 }

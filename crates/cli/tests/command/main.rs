@@ -2,6 +2,7 @@
 
 mod docs;
 mod files;
+mod reports;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -35,7 +36,12 @@ impl Desk {
             if word.starts_with("docs/data/") { repository().join(word) } else { word.into() }
         };
         let mut command = Command::new(env!("CARGO_BIN_EXE_undilute"));
-        command.args(arguments.split_whitespace().map(located)).current_dir(&self.0);
+        // As in a shell, what is between single quotes is one word.
+        let words = arguments.split('\'').enumerate().flat_map(|(place, part)| match place % 2 {
+            0 => part.split_whitespace().collect(),
+            _ => vec![part],
+        });
+        command.args(words.map(located)).current_dir(&self.0);
         command
     }
 
@@ -165,11 +171,7 @@ fn failures_have_a_status_and_a_cause_and_leave_files_alone() {
         ("fit absent.csv --response y".into(), 1, "absent.csv"),
         ("predict model.json docs/data/swiss.csv".into(), 1, "not a usable model"),
         (format!("fit {SWISS} --lambda -1"), 2, "lambda must be zero or more"),
-        (
-            format!("fit {SWISS} --group Education --reliability 0.8"),
-            2,
-            "group cannot be combined with measurement error",
-        ),
+        (format!("fit {SWISS} --group Education --solver lars"), 2, "cannot be combined with"),
         (format!("fit {SWISS} --plot fit.PNG"), 2, "plots are SVG"),
         (format!("fit {SWISS} --penalty ridge"), 2, "elastic-net"),
     ] {

@@ -1,12 +1,13 @@
 //! What every subcommand shares: reading a file, showing progress, timing, and writing files whole.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde::Serialize;
 use serde_json::{Value, json};
 use undilute::{Coding, Monitor, Note, Table};
 use undilute_io::{ReadError, ReadOptions, check_writable, read_table, write_file};
@@ -26,6 +27,24 @@ pub struct Context {
     /// The seed of the folds and of the posterior's draws (default: 1)
     #[arg(long, global = true, value_name = "N")]
     pub seed: Option<u64>,
+}
+
+pub fn print(text: &str) -> Result<()> {
+    print_with(|out| out.write_all(text.trim_end().as_bytes()))
+}
+
+/// Streams the JSON, which for a wide path is larger than the data.
+pub fn print_json(result: &impl Serialize) -> Result<()> {
+    print_with(|out| Ok(serde_json::to_writer(out, result)?))
+}
+
+fn print_with(write: impl FnOnce(&mut BufWriter<io::StdoutLock>) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match write(&mut out).and_then(|()| writeln!(out)).and_then(|()| out.flush()) {
+        // A reader such as `head` has all that it wants.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
+    }
 }
 
 /// Writes a note or an error to standard error, if anyone is listening.

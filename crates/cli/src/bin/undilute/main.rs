@@ -4,7 +4,6 @@ mod commands;
 mod context;
 mod report;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -42,21 +41,16 @@ fn run(Cli { command, context }: Cli) -> anyhow::Result<()> {
     let threads =
         rayon::ThreadPoolBuilder::new().num_threads(context.threads.map_or(0, usize::from));
     threads.use_current_thread().build_global()?;
-    let output = match command {
-        Command::Fit(args) => args.run(&context)?,
-        Command::Predict(args) => args.run(&context)?,
-        Command::Screen(args) => args.run(&context)?,
-        Command::Deming(args) => args.run(&context)?,
+    match command {
+        Command::Fit(args) => args.run(&context),
+        Command::Predict(args) => args.run(&context),
+        Command::Screen(args) => args.run(&context),
+        Command::Deming(args) => args.run(&context),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "undilute", &mut script);
-            String::from_utf8(script)?
+            context::print(&String::from_utf8(script)?)
         }
-    };
-    match writeln!(io::stdout().lock(), "{}", output.trim_end()) {
-        // A reader such as `head` has all that it wants.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => Ok(written?),
     }
 }
 

@@ -7,7 +7,7 @@ use undilute::DemingErrors;
 use undilute_io::Needed;
 
 use super::reading::ReadArgs;
-use crate::context::{Context, Input, check_outputs, tell_notes, write_whole};
+use crate::context::{Context, Input, check_outputs, print, print_json, tell_notes, write_whole};
 use crate::report;
 
 /// Fit a straight line when both axes have error
@@ -16,7 +16,7 @@ use crate::report;
     after_help = "Example:\n  undilute deming assays.csv --x old --y new --ratio 2 --plot line.svg"
 )]
 pub struct Args {
-    /// Delimited text (also gzipped, or - for standard input), an Excel workbook, or a .npy array
+    /// Delimited text (also gzipped, or - for standard input), Excel, Parquet, Stata, SAS transport or .npy
     data: PathBuf,
     /// The horizontal axis
     #[arg(long, value_name = "COL")]
@@ -44,7 +44,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Result<String> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let Self { data, x, y, ratio, x_sd, y_sd, no_scatter, plot, read } = self;
         check_outputs(&[Some(&data)], &[plot.as_deref()])?;
         let needed =
@@ -61,10 +61,9 @@ impl Args {
         if let Some(path) = &plot {
             write_whole(path, &undilute_cli::plot::deming(&line, &x, &y)?)?;
         }
-        Ok(if context.json {
-            report::json::deming(&line, seconds).to_string()
-        } else {
-            report::deming(&line, &x, &y, &errors)
-        })
+        match context.json {
+            true => print_json(&report::json::deming(&line, seconds)),
+            false => print(&report::deming(&line, &x, &y, &errors)),
+        }
     }
 }

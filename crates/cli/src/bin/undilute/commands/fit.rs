@@ -4,15 +4,19 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use undilute::{
-    BinomialLoss, Error, Family, Initial, MeasurementError, Missing, Options, Penalty, Solver,
+    BinomialLoss, Error, Family, Fit, Initial, MeasurementError, Missing, Options, Penalty, Solver,
     Start, Tune,
 };
+use undilute_cli::{csv, plot};
+use undilute_io::Needed;
 
-use super::noise::{NoiseArgs, Values, by_column};
+use super::design::DesignArgs;
+use super::noise::{Guesses, NoiseArgs, Values, by_column};
 use super::reading::ReadArgs;
+use super::terms::TermArgs;
 use super::{Columns, choice};
-use crate::context::{Context, Input, check_outputs, tell_notes, write_whole};
-use crate::report;
+use crate::context::{Context, Input, check_outputs, print, print_json, tell_notes, write_whole};
+use crate::report::{self, json::Timed};
 
 /// Select and fit a model, corrected for measurement error if you state it
 #[derive(clap::Args)]
@@ -20,21 +24,19 @@ use crate::report;
   undilute fit data.csv --response y
   undilute fit data.csv --response y --reliability 0.7 --error-free age --save model.json
   undilute fit data.csv --response y --replicate-suffixes _1,_2 --penalty none
+  undilute fit data.csv --formula 'y ~ ns(age, 3) + dose * sex' --penalty none --table table.csv
+  undilute fit cohort.csv --response died --time years --validate
   undilute fit visits.csv --response y --group subject --random-slope day")]
 pub struct Args {
-    /// Delimited text (also gzipped, or - for standard input), an Excel workbook, or a .npy array
+    /// Delimited text (also gzipped, or - for standard input), Excel, Parquet, Stata, SAS transport or .npy
     data: PathBuf,
-    /// Save the model, for `undilute predict`
-    #[arg(long, value_name = "FILE")]
-    save: Option<PathBuf>,
-    /// Draw the probabilities or the path, and the estimates
-    #[arg(long, value_name = "FILE.svg", value_parser = super::svg_path)]
-    plot: Option<PathBuf>,
+    /// The column to explain
+    #[arg(long, value_name = "COL", required_unless_present = "formula")]
+    response: Option<String>,
+    #[command(flatten)]
+    outputs: OutputArgs,
     #[command(flatten)]
     columns: Columns,
-    /// A column of row weights
-    #[arg(long, value_name = "COL")]
-    weights: Option<String>,
     /// A column to add to the linear predictor
     #[arg(long, value_name = "COL")]
     offset: Option<String>,
@@ -49,6 +51,10 @@ pub struct Args {
     #[arg(long, value_name = "D")]
     screen: Option<usize>,
     #[command(flatten)]
+    terms: TermArgs,
+    #[command(flatten)]
+    design: DesignArgs,
+    #[command(flatten)]
     noise: NoiseArgs,
     #[command(flatten)]
     model: ModelArgs,
@@ -61,12 +67,35 @@ pub struct Args {
 }
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "Results")]
+struct OutputArgs {
+    /// Save the model, for `undilute predict`
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Write the table of coefficients
+    #[arg(long, value_name = "FILE.csv")]
+    table: Option<PathBuf>,
+    /// Draw the probabilities or the path, and the effects of one standard deviation
+    #[arg(long, value_name = "FILE.svg", value_parser = super::svg_path)]
+    plot: Option<PathBuf>,
+    /// Draw the table as a forest plot, for print
+    #[arg(long, value_name = "FILE.svg", value_parser = super::svg_path)]
+    forest: Option<PathBuf>,
+    /// Measure held-out performance, repeating the whole fit in each of K folds (default: 10)
+    #[arg(long, value_name = "K")]
+    validate: Option<Option<usize>>,
+    /// Leave the path out of the JSON; on wide data it is nearly all of it
+    #[arg(long)]
+    no_path: bool,
+}
+
+#[derive(clap::Args)]
 #[command(next_help_heading = "Model")]
 struct ModelArgs {
     /// Default: binomial for a response with two values, else gaussian
     #[arg(long, value_parser = choice::<Family>())]
     family: Option<Family>,
-    /// The binomial event, against all other labels (default: by its meaning, as for case and
+    /// The binomial or survival event, against all other labels (default: by its meaning, as for case and
     /// control; else the larger number or later label)
     #[arg(long, value_name = "LABEL", allow_negative_numbers = true)]
     event: Option<String>,
@@ -76,7 +105,7 @@ struct ModelArgs {
     /// Fit no intercept
     #[arg(long)]
     no_intercept: bool,
-    /// The column that names each row's subject, for a linear mixed model
+    /// The column that names each row's subject, for a mixed model
     #[arg(long, value_name = "COL")]
     group: Option<String>,
     /// Columns with a random slope, which are also unpenalised predictors
@@ -158,70 +187,95 @@ struct TuningArgs {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Result<String> {
-        let (save, plot) = (self.save.as_deref(), self.plot.as_deref());
-        check_outputs(&[Some(&self.data), self.noise.error_covariance.as_deref()], &[save, plot])?;
+    pub fn run(self, context: &Context) -> Result<()> {
+        let OutputArgs { save, table, plot, forest, validate, no_path } = &self.outputs;
+        let outputs = [save, table, plot, forest].map(Option::as_deref);
+        let (covariance, groups) = (&self.noise.error_covariance, &self.terms.column_groups);
+        check_outputs(&[Some(&self.data), covariance.as_deref(), groups.as_deref()], &outputs)?;
         let (error, guesses) = self.noise.translate()?;
-        let (options, response) = (self.options(error, context)?, &self.columns.response);
-
+        let options = self.options(error, context)?;
         if let Some(guesses) = guesses {
-            if save.or(plot).is_some() {
-                let (first, second) =
-                    ("a list of reliabilities".to_owned(), "--save or --plot".to_owned());
+            if outputs.iter().any(Option::is_some) || validate.is_some() {
+                let first = "a list of reliabilities".to_owned();
+                let second = "--save, --table, --plot, --forest or --validate".to_owned();
                 return Err(Error::Conflict { first, second }.into());
             }
-            let (fits, seconds) = self.input(&options)?.compute(|table, monitor| {
-                undilute::sensitivity(
-                    table,
-                    response,
-                    &Options { monitor, ..options },
-                    &guesses.columns,
-                    &guesses.values,
-                )
-            });
-            let fits = fits?;
-            return Ok(match context.json {
-                true => report::json::sensitivity(&guesses.values, &fits, seconds)?,
-                false => report::sensitivity(&guesses.values, &fits),
-            });
+            return self.compare(&guesses, options, context);
         }
-
         options.check()?;
-        let input = self.input(&options)?;
-        let (fit, seconds) = input.compute(|table, monitor| {
-            undilute::fit(table, response, &Options { monitor, ..options })
+        validate.map(|folds| options.check_validation(folds)).transpose()?;
+
+        let (result, seconds) = self.input(&options)?.compute(|table, monitor| {
+            let options = Options { monitor, ..options };
+            let fit = undilute::fit(table, self.response(), &options)?;
+            let performance = validate.map(|folds| fit.validate(table, &options, folds));
+            Ok::<_, Error>((fit, performance.transpose()?))
         });
-        let fit = fit?;
+        let (fit, performance) = result?;
         tell_notes(&fit.notes);
-        if let Some(path) = save {
-            write_whole(path, &fit.model.to_json()?)?;
+        let contents: [fn(&Fit) -> Result<String>; 4] = [
+            |fit| Ok(fit.model.to_json()?),
+            |fit| Ok(csv::write(&fit.table().columns(), "")),
+            plot::fit,
+            plot::forest,
+        ];
+        for (path, contents) in outputs.into_iter().zip(contents) {
+            path.map(|path| write_whole(path, &contents(&fit)?)).transpose()?;
         }
-        if let Some(path) = plot {
-            write_whole(path, &undilute_cli::plot::fit(&fit)?)?;
+        if context.json {
+            let result = report::json::fit(&fit, performance.as_ref(), !no_path);
+            return print_json(&Timed { result, seconds });
         }
-        Ok(if context.json {
-            report::json::timed(fit.summary(), seconds)?
-        } else {
-            report::fit(&fit.summary())
-        })
+        print(&report::fit(&fit, performance.as_ref()))
     }
 
+    /// A sensitivity analysis.
+    fn compare(&self, guesses: &Guesses, options: Options, context: &Context) -> Result<()> {
+        let Guesses { columns, values } = guesses;
+        let (fits, seconds) = self.input(&options)?.compute(|table, monitor| {
+            let options = Options { monitor, ..options };
+            undilute::sensitivity(table, self.response(), &options, columns, values)
+        });
+        let fits = fits?;
+        if context.json {
+            let result = report::json::sensitivity(values, &fits, !self.outputs.no_path);
+            return print_json(&Timed { result, seconds });
+        }
+        print(&report::sensitivity(values, &fits))
+    }
+
+    /// Empty if the formula names it.
+    fn response(&self) -> &str {
+        self.response.as_deref().unwrap_or_default()
+    }
+
+    /// Reads the file, and checks only the columns that the fit will use.
     fn input(&self, options: &Options) -> Result<Input> {
-        let labels = Vec::from_iter(
-            options
-                .group
-                .iter()
-                .chain(&options.fold_column)
-                .chain(&options.error.replicates_by)
+        let (options, response) = &options.resolved(self.response())?;
+        let Options { group, fold_column, cluster, design_strata, error, .. } = options;
+        let labels = [group, fold_column, cluster, design_strata, &error.replicates_by];
+        let labels = Vec::from_iter(labels.into_iter().flatten().chain(&options.strata).cloned());
+        let Options { weights, frequency, trials, offset, time, entry, .. } = options;
+        let numbers = [weights, frequency, trials, offset, time, entry];
+        let mut named =
+            [&options.unpenalized[..], &options.random_slopes, &options.auxiliary].concat();
+        let formula = options.parsed_formula()?;
+        named.extend(formula.iter().flat_map(|formula| formula.columns()).map(str::to_owned));
+        let mut roles = self.noise.with_readings(&named);
+        let deviations = error.sd.iter().map(|pair| &pair.1);
+        roles.extend(
+            numbers
+                .into_iter()
+                .flatten()
+                .chain(&labels)
+                .chain(deviations)
+                .chain([response])
                 .cloned(),
         );
-        let forced = self.noise.with_readings(
-            &[&options.unpenalized[..], &options.random_slopes, &options.auxiliary].concat(),
-        );
-        let forced = forced.into_iter().chain(options.error.sd.iter().map(|pair| pair.1.clone()));
-        let others =
-            labels.iter().chain(&options.weights).chain(&options.offset).cloned().chain(forced);
-        let needed = self.columns.needed(others, |names| self.noise.with_readings(names));
+        let needed = match formula.is_some_and(|formula| !formula.has_dot()) {
+            true => Needed::Only(roles),
+            false => self.columns.needed(roles, |names| self.noise.with_readings(names)),
+        };
         Input::read(&self.data, &self.read.options(needed, labels))
     }
 
@@ -239,11 +293,10 @@ impl Args {
             }
             .into());
         }
-        let defaults = Options::default();
+        let others = self.terms.options(self.design.options())?;
         Ok(Options {
             predictors: self.columns.predictors(),
             error,
-            weights: self.weights.clone(),
             offset: self.offset.clone(),
             drop_incomplete: true,
             missing: Some(self.missing),
@@ -275,8 +328,8 @@ impl Args {
             fold_column: tuning.fold_column.clone(),
             pivot_c: tuning.pivot_c,
             pivot_alpha: tuning.pivot_alpha,
-            seed: context.seed.unwrap_or(defaults.seed),
-            ..defaults
+            seed: context.seed.unwrap_or(others.seed),
+            ..others
         })
     }
 }

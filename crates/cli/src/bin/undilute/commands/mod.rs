@@ -1,11 +1,13 @@
 //! One module for each subcommand, and the arguments that they share.
 
 pub mod deming;
+mod design;
 pub mod fit;
 mod noise;
 pub mod predict;
 mod reading;
 pub mod screen;
+mod terms;
 
 use std::str::FromStr;
 
@@ -27,9 +29,6 @@ where
 #[derive(clap::Args)]
 #[command(next_help_heading = "Columns")]
 struct Columns {
-    /// The column to explain
-    #[arg(long, value_name = "COL")]
-    response: String,
     /// The predictors (default: every column with no other role)
     #[arg(long, value_name = "COL,...", value_delimiter = ',')]
     predictors: Option<Vec<String>>,
@@ -56,12 +55,7 @@ impl Columns {
 
     /// The columns that the reader must check: the predictors, as `expand` spells them out, and
     /// those with other roles.
-    fn needed(
-        &self,
-        others: impl Iterator<Item = String>,
-        expand: impl Fn(&[String]) -> Vec<String>,
-    ) -> Needed {
-        let roles = Vec::from_iter(others.chain([self.response.clone()]));
+    fn needed(&self, roles: Vec<String>, expand: impl Fn(&[String]) -> Vec<String>) -> Needed {
         match &self.predictors {
             Some(names) => Needed::Only([expand(names), roles].concat()),
             None => Needed::AllBut(

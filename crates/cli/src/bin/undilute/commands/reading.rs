@@ -30,10 +30,13 @@ pub struct ReadArgs {
     /// Columns to read as labels, even if they hold numbers or never repeat
     #[arg(long, value_name = "COL,...", value_delimiter = ',')]
     text: Vec<String>,
+    /// Columns to read as their numeric codes, even if the file labels each value
+    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    codes: Vec<String>,
     /// The file has one variable in each row, with its name first
     #[arg(long)]
     transpose: bool,
-    /// The sheet of an Excel workbook (default: the first visible one with content)
+    /// The sheet of a workbook, or the data set of a SAS file (default: the first visible one with content)
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
     /// The text's encoding, such as shift_jis (default: UTF-8 if it is valid, else windows-1252)
@@ -66,6 +69,7 @@ impl ReadArgs {
         options.na = self.na.clone();
         options.not_na = self.not_na.clone();
         options.text = self.text.clone();
+        options.codes = self.codes.clone();
         options.transpose = self.transpose;
         options.sheet = self.sheet.clone();
         options.encoding = self.encoding.clone();

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use undilute::{Impute, ScreenOptions, Statistic};
 
+use super::design::FollowUpArgs;
 use super::reading::ReadArgs;
 use super::{Columns, choice};
-use crate::context::{Context, Input, check_outputs, tell_notes, write_whole};
+use crate::context::{Context, Input, check_outputs, print, print_json, tell_notes, write_whole};
 use crate::report;
 
 /// Rank columns by their dependence on a response that may be missing, even not at random
@@ -16,8 +17,11 @@ use crate::report;
     after_help = "Example:\n  undilute screen genes.csv --response score --keep 20 --explain"
 )]
 pub struct Args {
-    /// Delimited text (also gzipped, or - for standard input), an Excel workbook, or a .npy array
+    /// Delimited text (also gzipped, or - for standard input), Excel, Parquet, Stata, SAS transport or .npy
     data: PathBuf,
+    /// The column to explain
+    #[arg(long, value_name = "COL")]
+    response: String,
     /// How many columns to keep (default: n / ln n)
     #[arg(long, value_name = "D")]
     keep: Option<usize>,
@@ -33,6 +37,11 @@ pub struct Args {
     /// Draw the scores against their ranks
     #[arg(long, value_name = "FILE.svg", value_parser = super::svg_path)]
     plot: Option<PathBuf>,
+    /// The value of the response that is the event, against all others
+    #[arg(long, value_name = "LABEL", allow_negative_numbers = true)]
+    event: Option<String>,
+    #[command(flatten)]
+    follow_up: FollowUpArgs,
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
@@ -40,11 +49,13 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Result<String> {
-        let Self { keep, statistic, impute, explain, ref columns, .. } = self;
+    pub fn run(self, context: &Context) -> Result<()> {
+        let Self { keep, statistic, impute, explain, ref response, ref columns, .. } = self;
         check_outputs(&[Some(&self.data)], &[self.plot.as_deref()])?;
-        let needed = columns.needed(std::iter::empty(), <[String]>::to_vec);
-        let input = Input::read(&self.data, &self.read.options(needed, Vec::new()))?;
+        let FollowUpArgs { time, entry, strata } = &self.follow_up;
+        let roles = [response].into_iter().chain(time).chain(entry).chain(strata).cloned();
+        let needed = columns.needed(roles.collect(), <[String]>::to_vec);
+        let input = Input::read(&self.data, &self.read.options(needed, strata.clone()))?;
         let (screened, seconds) = input.compute(|table, monitor| {
             let options = ScreenOptions {
                 predictors: columns.predictors(),
@@ -52,19 +63,22 @@ impl Args {
                 statistic,
                 impute,
                 explain,
+                time: time.clone(),
+                entry: entry.clone(),
+                strata: strata.clone(),
+                event: self.event.clone(),
                 monitor,
-                ..ScreenOptions::default()
             };
-            undilute::screen(table, &columns.response, &options)
+            undilute::screen(table, response, &options)
         });
         let screened = screened?;
         tell_notes(&screened.notes);
         if let Some(path) = &self.plot {
             write_whole(path, &undilute_cli::plot::screening(&screened)?)?;
         }
-        Ok(match context.json {
-            true => report::json::screening(&screened, seconds).to_string(),
-            false => report::screening(&screened, &columns.response, statistic, impute),
-        })
+        match context.json {
+            true => print_json(&report::json::screening(&screened, seconds)),
+            false => print(&report::screening(&screened, response, statistic, impute)),
+        }
     }
 }

@@ -1,46 +1,115 @@
 //! The report of a fit: what was fitted, what was chosen and why.
 
-use undilute::summary::{Attenuation, CorrectionSummary, Named, PosteriorSummary, RandomSummary};
-use undilute::{Penalty, Summary};
+use undilute::summary::{Attenuation, CorrectionSummary, Named, RandomSummary};
+use undilute::{Fit, Outcome, Penalty, Performance, Posterior, Summary};
+use undilute_cli::numbers::{number, probability, step};
 
-use super::layout::{Page, count, interval, listing, number};
+use super::coefficients::{coefficients, joint_tests};
+use super::layout::{Page, count, listing};
 
-pub fn fit(fit: &Summary) -> String {
+pub fn fit(whole: &Fit, performance: Option<&Performance>) -> String {
+    let (fit, outcome) = (&whole.summary(), whole.model.outcome());
     let mut page = Page::default();
-    page.line(&title(fit));
-    classes(fit, &mut page);
-    page.line(&method(fit));
+    page.line(&title(whole));
+    classes(whole, &mut page);
+    design(fit, outcome, &mut page);
+    page.line(&method(whole, fit));
     steps_off_the_path(fit).iter().for_each(|steps| page.line(steps));
-    coefficients(fit, &mut page);
-    fit.posterior.iter().for_each(|posterior| doubts(fit, posterior, &mut page));
+    let heading = match fit.correction {
+        Some(_) if is_shrunken(fit) => "shrunken",
+        Some(_) => "corrected",
+        None => "coefficient",
+    };
+    coefficients(&whole.table(), heading, &mut page);
+    joint_tests(fit, &mut page);
+    whole.posterior.iter().for_each(|posterior| doubts(whole, posterior, &mut page));
     blanks(fit, &mut page);
     fit.correction.iter().for_each(|correction| measurement_error(fit, correction, &mut page));
-    fit.random.iter().for_each(|random| variances(random, &mut page));
+    fit.random.iter().for_each(|random| variances(fit, random, &mut page));
     uncertainty(fit, &mut page);
+    if let Some(concordance) = fit.survival.and_then(|own| own.concordance) {
+        page.line(&format!("Concordance on the rows that were fitted: {concordance:.3}"));
+    }
+    performance.iter().for_each(|performance| validation(performance, &mut page));
     page.finish()
 }
 
-pub(super) fn title(fit: &Summary) -> String {
-    let event = fit.event.map_or_else(String::new, |event| format!(" = {event}"));
+pub(super) fn title(fit: &Fit) -> String {
+    let response = match fit.model.event().filter(|_| fit.model.outcome().trials.is_none()) {
+        Some(event) => format!("{} = {event}", fit.response),
+        None => fit.response.clone(),
+    };
     let (rows, predictors) = (count(fit.rows_used, "row"), count(fit.names.len(), "predictor"));
-    format!("{} of {}{event}, on {rows} and {predictors}", fit.title, fit.response)
+    format!("{} of {response}, on {rows} and {predictors}", fit.summary().title)
 }
 
-pub(super) fn classes(fit: &Summary, page: &mut Page) {
-    if let Some(classes) = fit.classes {
-        let (events, others) =
-            (count(classes.events, "row"), listing(classes.others.iter().cloned()));
-        let non_events = count(classes.non_events, "row");
+pub(super) fn classes(fit: &Fit, page: &mut Page) {
+    let Some(classes) = &fit.classes else { return };
+    let unit = if fit.observations.is_some() { "observation" } else { "row" };
+    let (events, non_events) = (count(classes.events, unit), count(classes.non_events, unit));
+    let (event, others) = (&classes.event, listing(classes.others.iter().cloned()));
+    page.line(&match fit.survival {
+        Some(_) if classes.non_events == 0 => {
+            format!("The event is {event} ({events}), and none is censored.")
+        }
+        Some(_) => {
+            format!("The event is {event} ({events}), and {others} ({non_events}) is censored.")
+        }
+        None if fit.model.outcome().trials.is_some() => {
+            format!("There are {} successes and {} failures.", classes.events, classes.non_events)
+        }
+        None => format!("The event is {event} ({events}), against {others} ({non_events})."),
+    });
+}
+
+/// How the rows arose, beyond being independent observations.
+fn design(fit: &Summary, outcome: &Outcome, page: &mut Page) {
+    if let Some(observations) = fit.observations.filter(|_| fit.classes.is_none()) {
+        page.line(&format!("The rows stand for {} observations.", step(observations)));
+    }
+    if let Some((survival, time)) = fit.survival.zip(outcome.time.as_ref()) {
+        let entry = outcome.entry.as_ref().map(|entry| format!(" from {entry}"));
+        let strata = match &outcome.strata[..] {
+            [] => String::new(),
+            names => format!(", within strata of {}", names.join(" and ")),
+        };
+        let ties = survival.ties.to_string();
         page.line(&format!(
-            "The event is {} ({events}), against {others} ({non_events}).",
-            classes.event
+            "Follow-up runs{} to {time}{strata}. Ties are by {}{}'s method.",
+            entry.unwrap_or_default(),
+            ties[..1].to_uppercase(),
+            &ties[1..]
+        ));
+    }
+    if let Some(survey) = fit.survey {
+        let strata = match survey.design_strata {
+            ..2 => String::new(),
+            strata => format!(" in {strata} strata"),
+        };
+        page.line(&format!(
+            "The design has {}{strata}, and an effective sample size of {:.0}.",
+            count(survey.clusters, "sampling unit"),
+            survey.effective_rows
         ));
     }
 }
 
-fn method(fit: &Summary) -> String {
+fn validation(performance: &Performance, page: &mut Page) {
+    page.line(&format!(
+        "Cross-validated on {}, with the whole fit repeated in each of {} folds:",
+        count(performance.rows, "row"),
+        performance.folds.unwrap_or_default()
+    ));
+    let rows = performance.measures().map(|(name, value)| vec![name.to_owned(), number(value)]);
+    page.table(["", "held out"], rows);
+}
+
+/// A factor, a spline or a group of columns counts once.
+fn method(whole: &Fit, fit: &Summary) -> String {
+    let forced = whole.posterior.as_ref().map_or(&[][..], |own| &own.forced);
+    let columns = fit.coefficients.entries().iter().map(|term| term.0);
+    let chosen = whole.count_terms(&Vec::from_iter(columns.filter(|j| !forced.contains(j))));
     if let Some(posterior) = &fit.posterior {
-        let chosen = fit.coefficients.entries().len().saturating_sub(posterior.forced.len());
         let (false_picks, missed) = (posterior.expected_false_picks, posterior.expected_missed);
         return format!(
             "Chose {chosen} with a probability of an effect over 0.5. Expect {false_picks:.1} false picks, and \
@@ -63,7 +132,6 @@ fn method(fit: &Summary) -> String {
             format!(" at λ = {} and radius {}", number(lambda), number(radius))
         }
     };
-    let chosen = fit.coefficients.entries().len();
     let refit = match (fit.refit && chosen > 0, &fit.correction) {
         (false, _) => "",
         (true, None) => ", then refitted without the penalty",
@@ -90,88 +158,22 @@ fn is_shrunken(fit: &Summary) -> bool {
     fit.penalty != Penalty::None && !fit.refit
 }
 
-/// A table with a row for the intercept, which is column `None`, and one for each predictor.
-fn coefficients(fit: &Summary, page: &mut Page) {
-    type Cell<'a> = Box<dyn Fn(Option<usize>) -> Option<String> + 'a>;
-    let pick = |column: Option<usize>, intercept: f64, terms: &Named<f64>| {
-        column.map_or(intercept, |column| terms.get(column).copied().unwrap_or(0.0))
-    };
-    let estimate = |column| pick(column, fit.intercept, &fit.coefficients);
-    let bounds = |column| fit.interval(column);
-    let mut cells: Vec<(&str, Cell)> = Vec::new();
-    cells.push(("", Box::new(|j| Some(j.map_or_else(|| "(intercept)".into(), |j| fit.label(j))))));
-    if let Some(posterior) = &fit.posterior {
-        let cell = |j: usize| match posterior.forced.contains(&fit.names[j].as_str()) {
-            true => Some("forced".to_owned()),
-            false => posterior.inclusion.get(j).copied().map(probability),
-        };
-        cells.push(("probability", Box::new(move |j| cell(j?))));
-    }
-    if let Some(error) = &fit.correction {
-        let naive =
-            move |j| Some(pick(j, error.naive_intercept?, error.naive_coefficients.as_ref()?));
-        cells.push((
-            "reliability",
-            Box::new(|j| Some(format!("{:.2}", error.reliability.get(j?)?))),
-        ));
-        cells.push(("naive", Box::new(move |j| naive(j).map(number))));
-    }
-    let heading = match fit.correction {
-        Some(_) if is_shrunken(fit) => "shrunken",
-        Some(_) => "corrected",
-        None => "coefficient",
-    };
-    cells.push((heading, Box::new(move |j| Some(number(estimate(j))))));
-    if let Some(inference) = &fit.inference {
-        let error =
-            move |j| pick(j, inference.intercept_standard_error, &inference.standard_errors);
-        cells.push(("SE", Box::new(move |j| Some(number(error(j))))));
-    }
-    let has_intervals = fit.inference.is_some() || fit.posterior.is_some();
-    if has_intervals {
-        cells
-            .push(("95% interval", Box::new(|j| bounds(j).map(|[low, high]| interval(low, high)))));
-    }
-    if let Some(name) = fit.ratio {
-        let ratio = move |j: Option<usize>| {
-            Some(estimate(Some(j?)).exp()).filter(|ratio| ratio.is_normal())
-        };
-        cells.push((name, Box::new(move |j| ratio(j).map(number))));
-        if has_intervals {
-            let ratios = |j: Option<usize>| {
-                Some(bounds(Some(j?))?.map(f64::exp)).filter(|both| both[1].is_finite())
-            };
-            cells.push((
-                "95% interval",
-                Box::new(move |j| ratios(j).map(|[low, high]| interval(low, high))),
-            ));
-        }
-    }
-    let columns =
-        [None].into_iter().chain(fit.coefficients.entries().iter().map(|term| Some(term.0)));
-    let rows =
-        columns.map(|column| cells.iter().map(|cell| cell.1(column).unwrap_or_default()).collect());
-    page.table(cells.iter().map(|cell| cell.0), rows);
-}
-
-/// A probability to two places, which never claims certainty.
-pub(super) fn probability(value: f64) -> String {
-    if value > 0.99 { ">0.99".to_owned() } else { format!("{value:.2}") }
-}
-
 /// What the posterior nearly chose, and what it cannot place.
-fn doubts(fit: &Summary, posterior: &PosteriorSummary, page: &mut Page) {
+fn doubts(fit: &Fit, posterior: &Posterior, page: &mut Page) {
     const NEAR: f64 = 0.1;
-    let is_near = |own: &&(usize, f64)| own.1 >= NEAR && fit.coefficients.get(own.0).is_none();
-    let mut near = Vec::from_iter(posterior.inclusion.entries().iter().filter(is_near));
+    let is_near = |own: &&(usize, f64)| own.1 >= NEAR && fit.coefficients.get(own.0) == 0.0;
+    let near = posterior.inclusion.iter().filter(is_near);
+    let mut near = Vec::from_iter(near.map(|own| (fit.term_of(own.0), own.1)));
+    near.dedup_by(|a, b| a.0 == b.0);
     near.sort_by(|a, b| b.1.total_cmp(&a.1));
     if !near.is_empty() {
-        let each = near.iter().map(|own| format!("{} ({})", fit.label(own.0), probability(own.1)));
+        let each = near.iter().map(|own| format!("{} ({})", own.0, probability(own.1)));
         page.line(&format!("Not selected, with their probabilities: {}", listing(each)));
     }
-    for set in posterior.credible_sets.iter().filter(|set| set.columns.len() > 1) {
-        let names = listing(set.columns.iter().map(|&name| name.to_owned()));
-        let chance = probability(set.probability);
+    for set in posterior.credible_sets.iter().filter(|set| fit.count_terms(&set.columns) > 1) {
+        let mut names = Vec::from_iter(set.columns.iter().map(|&column| fit.term_of(column)));
+        names.dedup();
+        let (names, chance) = (listing(names.into_iter()), probability(set.probability));
         page.line(&format!("At least one of {names} has an effect (probability {chance}), but the data cannot say which."));
     }
 }
@@ -261,21 +263,40 @@ fn uncertainty(fit: &Summary, page: &mut Page) {
         }
         return;
     };
-    if inference.sandwich {
+    if let Some(survey) = fit.survey {
+        let freedom = survey.clusters - survey.design_strata;
+        page.line(&format!(
+            "The standard errors are design-based, on {freedom} degrees of freedom."
+        ));
+    } else if inference.sandwich {
         page.line("The standard errors are sandwich estimates.");
     }
     if fit.random.is_some() && inference.intervals.is_some() {
-        page.line("The intervals are by REML, with Satterthwaite's degrees of freedom.");
+        let is_exact = fit.correction.is_none() && fit.blanks.is_empty();
+        page.line(
+            match fit.family == "gaussian"
+                && is_exact
+                && fit.auxiliary.is_empty()
+                && fit.observations.is_none()
+            {
+                true => "The intervals are by REML, with Satterthwaite's degrees of freedom.",
+                false => "The intervals are Wald's, with between-within degrees of freedom.",
+            },
+        );
     }
     if let Some(value) = fit.log_likelihood {
         let reml = fit.random.as_ref().is_some_and(|random| random.reml);
-        let name = if reml { "Restricted log-likelihood" } else { "Log-likelihood" };
+        let name = match fit.survival {
+            Some(_) => "Partial log-likelihood",
+            None if reml => "Restricted log-likelihood",
+            None => "Log-likelihood",
+        };
         page.line(&format!("{name}: {value:.3}"));
     }
     inference.attenuation.iter().for_each(|matrix| attenuation(matrix, page));
 }
 
-fn variances(random: &RandomSummary, page: &mut Page) {
+fn variances(fit: &Summary, random: &RandomSummary, page: &mut Page) {
     let (covariance, residual) =
         (random.variance_components.random, random.variance_components.residual);
     let groups = count(random.random_effects.entries().len(), "group");
@@ -294,8 +315,16 @@ fn variances(random: &RandomSummary, page: &mut Page) {
     let slopes = random.random_slopes;
     let names = ["(intercept)"].into_iter().chain(slopes.iter().map(String::as_str));
     let header = ["", "variance", "SD", if slopes.is_empty() { "" } else { "correlation" }];
-    page.table(header, names.enumerate().map(row).chain([spread("residual", residual)]));
-    if let [between] = covariance[0][..] {
+    let is_linear = fit.ratio.is_none();
+    let noise = residual
+        .is_finite()
+        .then(|| spread(if is_linear { "residual" } else { "dispersion" }, residual));
+    page.table(header, names.enumerate().map(row).chain(noise));
+    if let Some(ratio) = fit.ratio {
+        page.line(&format!("Each {ratio} compares rows with the same random effects."));
+    } else if let [between] = covariance[0][..]
+        && residual.is_finite()
+    {
         page.line(&format!("The intraclass correlation is {:.2}.", between / (between + residual)));
     }
 }

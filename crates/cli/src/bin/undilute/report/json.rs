@@ -1,41 +1,58 @@
 //! Results as JSON. Coefficients are objects from name to value, with zeros left out.
 
 use serde::Serialize;
-use serde_json::{Result, Value, json};
+use serde_json::{Value, json};
 use undilute::screening::Ranking;
-use undilute::{Deming, Fit, Screened, Summary};
+use undilute::{Deming, Fit, Performance, Screened, Summary};
 
 /// A result's own keys, and then `seconds`.
-pub fn timed(result: impl Serialize, seconds: Value) -> Result<String> {
+#[derive(Serialize)]
+pub struct Timed<T> {
+    #[serde(flatten)]
+    pub result: T,
+    pub seconds: Value,
+}
+
+/// The keys of a fit, with or without the points of its path.
+pub fn fit<'a>(
+    fit: &'a Fit,
+    performance: Option<&'a Performance>,
+    with_path: bool,
+) -> impl Serialize {
     #[derive(Serialize)]
-    struct Timed<T> {
+    struct Validated<'a> {
         #[serde(flatten)]
-        result: T,
-        seconds: Value,
+        summary: Summary<'a>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        performance: Option<&'a Performance>,
     }
-    serde_json::to_string(&Timed { result, seconds })
+    let mut summary = fit.summary();
+    if !with_path {
+        (summary.path, summary.chosen) = (Vec::new(), None);
+    }
+    Validated { summary, performance }
 }
 
 pub fn sensitivity(
     guesses: &[f64],
     fits: &[undilute::Result<Fit>],
-    seconds: Value,
-) -> Result<String> {
+    with_path: bool,
+) -> impl Serialize {
     #[derive(Serialize)]
-    struct Entry<'a> {
+    struct Entry<T> {
         assumed_reliability: f64,
         #[serde(flatten)]
-        fit: Option<Summary<'a>>,
+        fit: Option<T>,
         #[serde(flatten)]
         failure: Option<Value>,
     }
     let entries = guesses.iter().zip(fits).map(|(&assumed_reliability, result)| Entry {
         assumed_reliability,
-        fit: result.as_ref().ok().map(Fit::summary),
+        fit: result.as_ref().ok().map(|own| fit(own, None, with_path)),
         failure: (result.as_ref().err())
             .map(|error| json!({ "converged": false, "error": error.to_string() })),
     });
-    timed(std::collections::BTreeMap::from([("sensitivity", Vec::from_iter(entries))]), seconds)
+    std::collections::BTreeMap::from([("sensitivity", Vec::from_iter(entries))])
 }
 
 fn names(names: &[String], columns: &[usize]) -> Value {

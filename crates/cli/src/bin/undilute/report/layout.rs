@@ -1,6 +1,7 @@
 //! Numbers, lists, lines and tables on a terminal.
 
 use comfy_table::{CellAlignment, Table, presets};
+use undilute_cli::numbers::number;
 
 const WIDTH: usize = 100;
 
@@ -9,17 +10,6 @@ pub fn printable(text: &str) -> String {
     text.chars()
         .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() })
         .collect()
-}
-
-/// Four significant digits.
-pub fn number(value: f64) -> String {
-    match value.abs() {
-        0.0 => "0".to_owned(),
-        size if (1e-4..1e7).contains(&size) => {
-            format!("{value:.*}", (3.0 - size.log10().floor()).max(0.0) as usize)
-        }
-        _ => format!("{value:.3e}"),
-    }
 }
 
 pub fn interval(low: f64, high: f64) -> String {

@@ -1,16 +1,26 @@
 //! Results as text for a person to read.
 
+mod coefficients;
 mod fit;
 pub mod json;
 mod layout;
 
 use std::collections::BTreeSet;
 
-use undilute::{Deming, DemingErrors, Fit, Impute, Note, Screened, Statistic, Summary};
+use undilute::{
+    Deming, DemingErrors, Fit, Impute, Note, Performance, Screened, Statistic, Summary,
+};
+use undilute_cli::numbers::{number, probability};
 
 pub use fit::fit;
 pub use layout::printable;
-use layout::{Page, count, interval, number};
+use layout::{Page, count, interval};
+
+/// A model's performance on new rows, in one line.
+pub fn score(performance: &Performance) -> String {
+    let measures = performance.measures().map(|(name, value)| format!("{name} {}", number(value)));
+    format!("on {}, {}", count(performance.rows, "row"), Vec::from_iter(measures).join(", "))
+}
 
 /// The fits under each guess at the reliability, side by side.
 pub fn sensitivity(guesses: &[f64], fits: &[undilute::Result<Fit>]) -> String {
@@ -18,8 +28,8 @@ pub fn sensitivity(guesses: &[f64], fits: &[undilute::Result<Fit>]) -> String {
     let is_shared = |note: &&Note| fits.iter().flatten().all(|fit| fit.notes.contains(note));
     crate::context::tell_notes(&Vec::from_iter(first.notes.iter().filter(is_shared).cloned()));
     let mut page = Page::default();
-    page.line(&format!("{}, under each assumed reliability", fit::title(&first.summary())));
-    fit::classes(&first.summary(), &mut page);
+    page.line(&format!("{}, under each assumed reliability", fit::title(first)));
+    fit::classes(first, &mut page);
     let summaries = Vec::from_iter(fits.iter().map(|fit| fit.as_ref().ok().map(Fit::summary)));
     let row = |name: &str, cell: &dyn Fn(&Summary) -> Option<String>| {
         let cell = |fit: &Option<Summary>| {
@@ -33,7 +43,9 @@ pub fn sensitivity(guesses: &[f64], fits: &[undilute::Result<Fit>]) -> String {
         .flat_map(|fit| fit.named(&fit.coefficients))
         .map(|term| term.0)
         .collect();
-    let mut rows = vec![row("(intercept)", &|fit| Some(number(fit.intercept)))];
+    let mut rows = Vec::from_iter(
+        first.survival.is_none().then(|| row("(intercept)", &|fit| Some(number(fit.intercept)))),
+    );
     for (column, name) in
         first.names.iter().enumerate().filter(|own| chosen.contains(own.1.as_str()))
     {
@@ -50,9 +62,7 @@ pub fn sensitivity(guesses: &[f64], fits: &[undilute::Result<Fit>]) -> String {
         if first.posterior.as_ref().is_some_and(|own| !own.forced.contains(&column)) {
             let chance =
                 |fit: &Summary| fit.posterior.as_ref()?.inclusion.get(place(fit)?).copied();
-            rows.push(row("  probability", &|fit| {
-                Some(fit::probability(chance(fit).unwrap_or(0.0)))
-            }));
+            rows.push(row("  probability", &|fit| Some(probability(chance(fit).unwrap_or(0.0)))));
         }
     }
     page.table(
