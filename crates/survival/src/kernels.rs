@@ -22,8 +22,15 @@ pub(crate) fn reduce(
             lanes[k] = combine(lanes[k], term(a[k], b[k]));
         }
     }
-    let rest = a_tail.iter().zip(b_tail).map(|(&a, &b)| term(a, b));
-    lanes.into_iter().chain(rest).fold(identity, combine)
+    for ((lane, &a), &b) in lanes.iter_mut().zip(a_tail).zip(b_tail) {
+        *lane = combine(*lane, term(a, b));
+    }
+    for half in [8, 4, 2, 1] {
+        for k in 0..half {
+            lanes[k] = combine(lanes[k], lanes[k + half]);
+        }
+    }
+    lanes[0]
 }
 
 /// `Σ weight·value`. A value of weight zero may have overflowed, and still counts for nothing.

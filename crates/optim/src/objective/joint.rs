@@ -1,11 +1,16 @@
 //! A loss of the whole linear predictor, as a function of the coefficients.
 
+use std::cell::RefCell;
+
 use glm_loss::JointLoss;
 use rayon::prelude::*;
 
 use crate::design::Packed;
 use crate::kernels::TASK_SIZE;
 use crate::{Objective, Sample, Shape};
+
+/// A pass of the loss over the rows costs about as much as reading this many dense columns.
+const COLUMNS_PER_PASS: usize = 32;
 
 /// A convex [`JointLoss`] of a sample's linear predictor, with any nuisance parameters held fixed.
 ///
@@ -18,6 +23,8 @@ pub struct Joint<'a, L> {
     /// The loss at the point whose Hessian is in use.
     frozen: L,
     eta: Vec<f64>,
+    /// Room for columns times the Hessian, which would otherwise be paged in at every call.
+    products: RefCell<Vec<f64>>,
     curvature: f64,
     /// The intercept's column, if the loss ignores it.
     pinned: Option<usize>,
@@ -36,6 +43,7 @@ impl<'a, L: JointLoss + Clone> Joint<'a, L> {
             sample,
             frozen: loss.clone(),
             eta: vec![0.0; sample.design.rows()],
+            products: RefCell::default(),
             curvature: 0.0,
             pinned: loss.ignores_intercept().then_some(sample.design.covariates()),
             packed: (!sample.design.is_dense()).then(Packed::default),
@@ -85,6 +93,11 @@ impl<L: JointLoss + Clone> Objective for Joint<'_, L> {
 
     fn cost_per_column(&self) -> usize {
         self.sample.design.entries_per_column()
+    }
+
+    fn hessian_overhead(&self, columns: usize) -> f64 {
+        let pass = (COLUMNS_PER_PASS * self.eta.len()) as f64;
+        columns as f64 * pass / (pass + (2 * columns * self.cost_per_column()) as f64)
     }
 
     fn move_to(&mut self, columns: &[usize], beta: &[f64]) -> f64 {
@@ -141,17 +154,15 @@ impl<L: JointLoss + Clone> Objective for Joint<'_, L> {
     }
 
     fn hessian(&self, left: &[usize], right: &[usize], out: &mut [f64]) {
-        /// A product with the Hessian costs about as much as reading this many columns.
-        const PASSES: usize = 16;
         let (sample, frozen, rows) = (self.sample, &self.frozen, self.eta.len());
-        let product = |&column: &usize| {
-            let mut product = vec![0.0; rows];
-            frozen.hessian_times(&sample.column(column), &mut product);
-            product
-        };
-        let per_task = TASK_SIZE.div_ceil(PASSES * rows);
-        let vectors: Vec<Vec<f64>> = right.par_iter().with_min_len(per_task).map(product).collect();
-        sample.correlate(left, &Vec::from_iter(vectors.iter().map(Vec::as_slice)), out);
+        let (mut products, length) = (self.products.borrow_mut(), rows * right.len());
+        if products.len() < length {
+            products.resize(length, 0.0);
+        }
+        let per_task = TASK_SIZE.div_ceil(COLUMNS_PER_PASS * rows);
+        let tasks = products[..length].par_chunks_mut(rows).zip(right).with_min_len(per_task);
+        tasks.for_each(|(product, &column)| frozen.hessian_times(&sample.column(column), product));
+        sample.correlate(left, &Vec::from_iter(products[..length].chunks(rows)), out);
         // With no gradient, and a row and column of the identity, the intercept never moves.
         let (row, column) = (self.pinned_among(left), self.pinned_among(right));
         if let Some(k) = column {

@@ -37,6 +37,11 @@ pub trait Objective: Send {
     /// How many numbers it reads for one column's gradient, by which solvers weigh their options.
     fn cost_per_column(&self) -> usize;
 
+    /// What a Hessian of so many columns costs besides their products, in values with gradients.
+    fn hessian_overhead(&self, _columns: usize) -> f64 {
+        0.0
+    }
+
     /// The intercept from which a solver should start.
     fn initial_intercept(&self) -> f64 {
         0.0

@@ -211,7 +211,9 @@ impl Newton {
     fn refresh(&mut self, working: &mut Working, memory: &mut Memory) -> f64 {
         let now = (working.objective.curvature(), working.ridge());
         // A new factor costs about as much as this many steps.
-        let cost = 0.5 + self.active.len() as f64 / 24.0;
+        let cost = 0.5
+            + self.active.len() as f64 / 24.0
+            + working.objective.hessian_overhead(self.active.len());
         let current = self.is_current(working);
         match self.frozen {
             Some(then) if current || self.lost_steps < cost => (then.0 + then.1) / (now.0 + now.1),

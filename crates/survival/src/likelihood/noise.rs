@@ -101,7 +101,13 @@ impl PartialLikelihood<'_> {
 pub(super) fn stretch(likelihood: &PartialLikelihood, effect: &[f64], noise: &[f64]) -> f64 {
     /// The ratio between the factors that are tried until two enclose the root.
     const STRIDE: f64 = 1.2;
-    let mut profile = Profile::new(likelihood, effect, noise);
+    /// Estimating a baseline from m rows weakens the factor by about 10/m times the noise's
+    /// variance, and ignoring the noise by about 0.4 times. Below this m, the second is the better.
+    const LEAST_STRATUM: usize = 25;
+    let (sets, none) = (likelihood.sets, vec![0.0; noise.len()]);
+    let subjects: f64 = (0..sets.rows()).map(|row| sets.frequency(row)).sum();
+    let are_small = subjects < (LEAST_STRATUM * sets.strata().len()) as f64;
+    let mut profile = Profile::new(likelihood, effect, if are_small { &none } else { noise });
     let (mut factor, mut derivative) = (1.0, profile.derivative(1.0));
     // The last point on the other side of the root.
     let mut across: Option<(f64, f64)> = None;
