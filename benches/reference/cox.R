@@ -4,10 +4,7 @@
 #   Rscript benches/reference/cox.R
 # The stored files come from survival 3.8-3, survey 4.4-8 and glmnet 4.1-10.
 
-suppressMessages({
-  library(survey)
-  library(glmnet)
-})
+library(survival)
 set.seed(1)
 folder <- "crates/survival/tests/data"
 
@@ -57,23 +54,23 @@ for (ties in c("efron", "breslow")) {
   }
 }
 
-design <- svydesign(~unit, strata = ~region, weights = ~weight, data = cohort)
-fit <- svycoxph(model(function(word) word != "offset"), design, control = tight)
-store("survey", list(coefficients = coef(fit), standard_errors = SE(fit)))
+design <- survey::svydesign(~unit, strata = ~region, weights = ~weight, data = cohort)
+fit <- survey::svycoxph(model(function(word) word != "offset"), design, control = tight)
+store("survey", list(coefficients = coef(fit), standard_errors = survey::SE(fit)))
 
 # glmnet has only Breslow's method.
-glmnet.control(fdev = 0, epsnr = 1e-11, mxitnr = 1000)
+glmnet::glmnet.control(fdev = 0, epsnr = 1e-11, mxitnr = 1000)
 lambda <- 0.2 * 0.5^(0:6)
 path <- function(y, ...) {
-  fit <- glmnet(as.matrix(cohort[colnames(x)]), y, "cox", lambda = lambda, thresh = 1e-20, ...)
+  fit <- glmnet::glmnet(as.matrix(cohort[colnames(x)]), y, "cox", lambda = lambda, thresh = 1e-20, ...)
   list(lambda = lambda, path = as.matrix(coef(fit)))
 }
 plain <- with(cohort, Surv(exit, event))
-held_out <- cv.glmnet(
+held_out <- glmnet::cv.glmnet(
   as.matrix(cohort[colnames(x)]), plain,
   family = "cox", lambda = lambda, foldid = (seq_len(n) - 1) %% 5 + 1, thresh = 1e-20
 )
 store("glmnet plain", c(path(plain), list(cv = held_out$cvm)))
 store("glmnet weights offset", path(plain, weights = cohort$weight, offset = cohort$shift))
-store("glmnet strata entry", path(with(cohort, stratifySurv(Surv(entry, exit, event), site + 1))))
+store("glmnet strata entry", path(with(cohort, glmnet::stratifySurv(Surv(entry, exit, event), site + 1))))
 writeLines(lines, file.path(folder, "cox.csv"))

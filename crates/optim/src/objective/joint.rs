@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use glm_loss::JointLoss;
 use rayon::prelude::*;
 
-use crate::design::Packed;
+use crate::design::{Packed, Scanner};
 use crate::kernels::TASK_SIZE;
 use crate::{Objective, Sample, Shape};
 
@@ -30,6 +30,7 @@ pub struct Joint<'a, L> {
     pinned: Option<usize>,
     /// The columns of the last move, if the design is sparse.
     packed: Option<Packed>,
+    scanner: RefCell<Scanner>,
     /// The columns that were last proved not to separate.
     overlapping: Vec<usize>,
     /// Whether all columns together have been checked for separation.
@@ -47,6 +48,7 @@ impl<'a, L: JointLoss + Clone> Joint<'a, L> {
             curvature: 0.0,
             pinned: loss.ignores_intercept().then_some(sample.design.covariates()),
             packed: (!sample.design.is_dense()).then(Packed::default),
+            scanner: RefCell::default(),
             overlapping: Vec::new(),
             checked_all: false,
             loss,
@@ -113,6 +115,7 @@ impl<L: JointLoss + Clone> Objective for Joint<'_, L> {
     }
 
     fn gradient(&self, columns: &[usize], out: &mut [f64]) {
+        self.scanner.borrow_mut().count(columns.len());
         match &self.packed {
             Some(packed) if packed.holds(columns) => {
                 packed.correlate(self.sample, self.loss.slopes(), out)
@@ -125,11 +128,11 @@ impl<L: JointLoss + Clone> Objective for Joint<'_, L> {
     }
 
     fn suspects(&self, level: f64, weights: &[f64]) -> Vec<usize> {
-        self.sample.suspects(self.loss.slopes(), level, weights)
+        self.scanner.borrow_mut().suspects(self.sample, self.loss.slopes(), level, weights)
     }
 
     fn rough_gradient(&self) -> Option<Vec<(f64, f64)>> {
-        self.sample.rough_products(self.loss.slopes())
+        self.scanner.borrow_mut().estimates(self.sample, self.loss.slopes())
     }
 
     fn curvature(&self) -> f64 {
