@@ -58,8 +58,9 @@ design <- survey::svydesign(~unit, strata = ~region, weights = ~weight, data = c
 fit <- survey::svycoxph(model(function(word) word != "offset"), design, control = tight)
 store("survey", list(coefficients = coef(fit), standard_errors = survey::SE(fit)))
 
-# glmnet has only Breslow's method.
-glmnet::glmnet.control(fdev = 0, epsnr = 1e-11, mxitnr = 1000)
+# glmnet has only Breslow's method. With delayed entry it may warn that it cannot reach this
+# threshold, but a looser one leaves it only seven digits.
+glmnet::glmnet.control(fdev = 0, epsnr = 1e-13, mxitnr = 1000)
 lambda <- 0.2 * 0.5^(0:6)
 path <- function(y, ...) {
   fit <- glmnet::glmnet(as.matrix(cohort[colnames(x)]), y, "cox", lambda = lambda, thresh = 1e-20, ...)
