@@ -1,8 +1,10 @@
 //! A Cholesky factor that gains and loses columns.
 
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
-use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
+use faer::{Accum, MatMut, MatRef, Par};
 
 use crate::kernels::{self, add_scaled_with, dot_with, kernel};
 
@@ -12,6 +14,8 @@ pub(crate) struct Cholesky {
     values: Vec<f64>,
     stride: usize,
     size: usize,
+    /// Room for [`amend`](Self::amend), kept because fresh pages cost as much as its arithmetic.
+    spare: Vec<f64>,
 }
 
 /// Candidate columns with the factor's own columns eliminated from them.
@@ -106,17 +110,27 @@ impl Cholesky {
 
     /// Factorises anew what `change` makes of the matrix's lower triangle. Returns false, and keeps
     /// the old factor, if that is not positive definite.
-    pub(crate) fn amend(&mut self, change: impl FnOnce(&mut Mat<f64>)) -> bool {
+    pub(crate) fn amend(&mut self, change: impl FnOnce(MatMut<f64>)) -> bool {
         let (size, stride) = (self.size, self.stride);
+        self.spare.resize(size * stride, 0.0);
         let factor = MatRef::from_column_major_slice_with_stride(&self.values, size, size, stride);
+        let mut matrix =
+            MatMut::from_column_major_slice_with_stride_mut(&mut self.spare, size, size, stride);
         let (lower, upper) = (BlockStructure::TriangularLower, BlockStructure::TriangularUpper);
-        let (mut matrix, transpose) = (Mat::zeros(size, size), factor.transpose());
-        matmul(&mut matrix, lower, Accum::Replace, factor, lower, transpose, upper, 1.0, Par::Seq);
-        change(&mut matrix);
-        let Ok(new) = matrix.llt(Side::Lower) else { return false };
-        MatMut::from_column_major_slice_with_stride_mut(&mut self.values, size, size, stride)
-            .copy_from_triangular_lower(new.L());
-        true
+        let (out, transpose) = (matrix.as_mut(), factor.transpose());
+        matmul(out, lower, Accum::Replace, factor, lower, transpose, upper, 1.0, Par::Seq);
+        change(matrix.as_mut());
+        let scratch = cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default());
+        let mut scratch = MemBuffer::new(scratch);
+        let stack = MemStack::new(&mut scratch);
+        let amended =
+            cholesky_in_place(matrix, Default::default(), Par::Seq, stack, Default::default())
+                .is_ok();
+        for j in (0..size).filter(|_| amended) {
+            let column = j * stride + j..j * stride + size;
+            self.values[column.clone()].copy_from_slice(&self.spare[column]);
+        }
+        amended
     }
 
     /// Replaces `vector` with `L⁻¹·vector`.

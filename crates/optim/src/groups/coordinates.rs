@@ -166,18 +166,19 @@ impl Groups {
         out
     }
 
-    /// The terms of finite weight whose gradient is longer than `level` times that weight. Each is
-    /// given by its first coordinate, with its gradient, or for a group that gradient's length.
+    /// The terms of finite weight whose gradient is longer than that weight times a level: the
+    /// first for single columns, and the second for groups. Each is given by its first coordinate,
+    /// with its gradient, or for a group that gradient's length.
     pub fn terms_above(
         &self,
         objective: &dyn Objective,
-        level: f64,
+        [level, for_groups]: [f64; 2],
         weights: &[f64],
     ) -> Vec<(usize, f64)> {
         if self.is_empty() {
             return columns_above(objective, level, weights);
         }
-        let mut terms = self.groups_above(objective, level, weights);
+        let mut terms = self.groups_above(objective, for_groups, weights);
         if weights[..self.columns].iter().any(|weight| weight.is_finite()) {
             terms.extend(columns_above(objective, level, &weights[..self.columns]));
         }

@@ -258,14 +258,16 @@ impl<'a> Path<'a> {
             // The strong rule: the next columns to enter are within two steps of this threshold.
             let fall = self.earlier.map_or(0.9, |(_, earlier)| threshold / earlier);
             let cutoff = threshold * if fall > 0.85 { (2.0 * fall - 1.0).min(0.98) } else { 0.7 };
+            // The lengths of groups' gradients crowd below the threshold, so they get one step.
+            let cutoffs = [cutoff, cutoff.midpoint(threshold)];
             let outside = self.working.outside();
             let candidates =
-                self.working.groups.terms_above(self.working.objective, cutoff, outside);
+                self.working.groups.terms_above(self.working.objective, cutoffs, outside);
             let settled = candidates
                 .iter()
                 .all(|&(column, slope)| slope.abs() <= threshold * outside[column]);
             if settled {
-                self.working.prune(cutoff);
+                self.working.prune(cutoffs);
             }
             self.admit(candidates);
             if settled {

@@ -190,7 +190,7 @@ impl Newton {
         let mut places = vec![0; working.beta.len()];
         self.positions(working).into_iter().enumerate().for_each(|(place, i)| places[i] = place);
         let first_of = |bend: &Bend| working.columns[bend.block.members.start];
-        let amended = self.factor.amend(|matrix| {
+        let amended = self.factor.amend(|mut matrix| {
             for bend in bends {
                 let (start, old) = (places[bend.block.members.start], &self.bends[&first_of(bend)]);
                 for (i, k) in (0..bend.direction.len()).flat_map(|i| (0..=i).map(move |k| (i, k))) {

@@ -124,13 +124,14 @@ impl<'a> Working<'a> {
         &self.outside
     }
 
-    /// Sends back the zero coefficients whose gradient is below `cutoff` for their weight.
-    pub fn prune(&mut self, cutoff: f64) {
+    /// Sends back the zero coefficients whose gradient is below a cutoff for their weight: the
+    /// first for single columns, and the second for groups.
+    pub fn prune(&mut self, [cutoff, for_groups]: [f64; 2]) {
         let stays =
             |i: usize| self.beta[i] != 0.0 || self.gradient[i].abs() >= cutoff * self.weights[i];
         let mut stays = Vec::from_iter((0..self.columns.len()).map(stays));
         for block in &self.blocks {
-            let near = block.length(&self.gradient) >= cutoff * block.weight;
+            let near = block.length(&self.gradient) >= for_groups * block.weight;
             stays[block.members.clone()].fill(near || !block.is_zero(&self.beta));
         }
         let mut kept = 0;
