@@ -1,5 +1,6 @@
 //! Finds each peer, or installs it into `.peers/`.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -93,6 +94,13 @@ fn r_binding() -> Result<Installed> {
     eprintln!("building the R package");
     std::fs::create_dir_all(r_library())?;
     let mut install = Command::new(rscript.with_file_name("R"));
+    if rscript.is_absolute() {
+        // conda's R expects its compilers, which lie beside it, to be on the path.
+        let inherited = env::var_os("PATH").unwrap_or_default();
+        let folders =
+            rscript.parent().map(Path::to_owned).into_iter().chain(env::split_paths(&inherited));
+        install.env("PATH", env::join_paths(folders)?);
+    }
     install.args(["CMD", "INSTALL", "-l"]).arg(r_library());
     output(install.arg(crate::in_workspace("crates/r")))?;
     find_in_r(rscript, Package::RBinding.name())
