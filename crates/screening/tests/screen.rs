@@ -153,7 +153,7 @@ fn sparse_columns_score_as_their_dense_copies_do() {
     let entries: Vec<_> = study.x.iter().map(entries).collect();
     let sparse: Vec<_> =
         entries.iter().map(|(rows, values)| Sparse { length: 120, rows, values }).collect();
-    let classes: Vec<_> = study.y.iter().map(|y| (!y.is_nan()).then(|| *y as u32 % 3)).collect();
+    let classes: Vec<_> = study.y.iter().map(|y| (!y.is_nan()).then_some(*y as u32 % 3)).collect();
     let fold: Vec<_> = (10..120).rev().chain(40..60).collect();
     for statistic in STATISTICS {
         for (response, rows) in [(Numbers(&study.y), None), (Classes(&classes), Some(&fold[..]))] {
