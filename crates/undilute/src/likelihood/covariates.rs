@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use latent::{Column, Covariates};
+use survival::RiskSets;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -17,6 +18,10 @@ pub(super) struct Readings<'a> {
     replicates: Vec<Vec<Cow<'a, [f64]>>>,
     /// Each misclassified column's sensitivity and specificity for its higher value.
     rates: Vec<(usize, [f64; 2])>,
+    /// Exact columns, after the design's, that the predictors' model must be conditioned on.
+    conditions: Vec<Vec<f64>>,
+    /// For Cox regression.
+    pub risk_sets: Option<RiskSets>,
     /// 0, 1, 2, …, for models to borrow.
     pub positions: Vec<usize>,
 }
@@ -27,10 +32,8 @@ impl<'a> Readings<'a> {
         let is_group =
             |column: usize| matches!(frame.features.variables[column], Variable::Group(_));
         let mut groups = (0..observed.columns.len()).filter(|&column| is_group(column));
-        let are_correlated = context
-            .noise
-            .as_ref()
-            .is_some_and(|noise| groups.any(|j| noise.whole.is_correlated(j)));
+        let are_correlated =
+            context.noise.as_ref().is_some_and(|noise| groups.any(|j| noise.whole.is_in_block(j)));
         let replicates = |&variable: &Variable| {
             let columns = if matches!(variable, Variable::Group(_)) {
                 variables.columns(variable)
@@ -66,12 +69,19 @@ impl<'a> Readings<'a> {
             };
             rates.push((columns.start, pair));
         }
+        let conditions = super::integrated::conditions(frame);
         Ok(Self {
             context,
             observed,
             replicates: replicated.map(replicates).collect::<Result<_>>()?,
             rates,
-            positions: (0..observed.columns.len()).collect(),
+            positions: (0..observed.columns.len() + conditions.len()).collect(),
+            conditions,
+            risk_sets: frame
+                .survival
+                .as_ref()
+                .map(|_| super::cox::risk_sets(context))
+                .transpose()?,
         })
     }
 
@@ -91,14 +101,18 @@ impl<'a> Readings<'a> {
             _ => Column::Values(&self.observed.columns[j]),
         };
         let build = || {
-            let columns = (0..self.observed.columns.len()).map(column).collect();
-            let (mut covariates, mut start) = (Covariates::new(frame.rows.len(), columns)?, 0);
-            for width in frame.features.terms.iter().map(|term| term.width()) {
-                if width > 1 {
-                    covariates = covariates.with_category(start..start + width)?;
+            let conditions = self.conditions.iter().map(|values| Column::Values(values));
+            let columns = (0..self.observed.columns.len()).map(column).chain(conditions).collect();
+            let mut covariates = Covariates::new(frame.rows.len(), columns)?;
+            for (term, columns) in frame.features.spans() {
+                if term.factor().is_some() && columns.len() > 1 {
+                    covariates = covariates.with_category(columns)?;
                 }
-                start += width;
             }
+            if let Some(frequencies) = &frame.survey.frequencies {
+                covariates = covariates.with_frequencies(frequencies)?;
+            }
+            covariates = covariates.with_products(&frame.products)?;
             match context.noise.as_ref().filter(|_| with_error) {
                 Some(noise) if self.replicates.is_empty() => covariates.with_error(&noise.whole),
                 Some(noise) => covariates.with_error(&noise.stated),

@@ -1,11 +1,16 @@
 //! The likelihood with each row's unknown predictors integrated out: blanks, validation studies
 //! and misclassification, with any measurement error beside them.
 
+mod cohort;
+mod imputed;
+
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use glm_loss::JointLoss;
 use latent::{Calibrated, Covariates, Model};
-use optim::{Coefficients, Level, Path, PenaltyWeights, Rows};
+use optim::{Coefficients, Level, Path, PenaltyWeights, Rows, Sample};
+use survival::PartialLikelihood;
 
 use super::covariates::{Readings, explain};
 use super::deviance::Deviance;
@@ -14,6 +19,8 @@ use crate::context::{Context, Training};
 use crate::error::{Error, Result};
 use crate::output::{Correction, Inference, PathPoint};
 use crate::spec::{Families, Feature, Support};
+pub(super) use cohort::conditions;
+use imputed::Imputed;
 
 pub(super) const SUPPORT: Support = Support {
     name: "a model of blank, validated or misclassified predictors",
@@ -41,7 +48,7 @@ pub(super) struct Integrated<'a> {
     covariates: &'a Covariates<'a>,
     /// With NaN where a row has none.
     response: Vec<f64>,
-    /// The positions of the predictors, and of the auxiliary columns.
+    /// The positions of the predictors, and of the columns that only inform on them.
     columns: (&'a [usize], &'a [usize]),
     /// The model of the predictors without some folds, until those have been predicted.
     calibrations: Mutex<HashMap<Vec<usize>, Arc<Calibrated<'a>>>>,
@@ -63,17 +70,28 @@ impl<'a> Integrated<'a> {
     where
         'a: 'm,
     {
-        Model::new(self.context.plan.family.likelihood(), predictors)
-            .with_auxiliary(self.columns.1)
-            .with_intercept(self.context.sample.has_intercept())
+        let model = match &self.readings.risk_sets {
+            Some(sets) => Model::cox(sets, predictors),
+            None => Model::new(self.context.plan.family.likelihood(), predictors),
+        };
+        model.with_auxiliary(self.columns.1).with_intercept(self.context.sample.has_intercept())
     }
 
-    fn rows<'r>(&'r self, weights: &'r [f64]) -> Rows<'r> {
-        Rows {
+    /// Hands `work` the rows of a sample, with the weight of one subject in each.
+    fn with_rows<T>(
+        &self,
+        sample: &Sample,
+        work: impl FnOnce(Rows) -> latent::Result<T>,
+    ) -> Result<T> {
+        let survey = &self.context.frame.survey;
+        let weights = Vec::from_iter(
+            sample.weights().iter().zip(0..).map(|(w, row)| w / survey.frequency(row)),
+        );
+        self.checked(work(Rows {
             response: &self.response,
-            weights: Some(weights),
-            offset: self.context.sample.offset(),
-        }
+            weights: Some(&weights),
+            offset: sample.offset(),
+        }))
     }
 
     fn calibration(&self, training: &Training) -> Result<Arc<Calibrated<'a>>> {
@@ -82,9 +100,8 @@ impl<'a> Integrated<'a> {
             return Ok(known.clone());
         }
         let model = self.model(self.columns.0);
-        let rows = self.rows(training.sample.weights());
-        let calibrated =
-            Arc::new(self.checked(latent::calibrate(self.covariates, rows, &model))?);
+        let calibrate = |rows: Rows| latent::calibrate(self.covariates, rows, &model);
+        let calibrated = Arc::new(self.with_rows(&training.sample, calibrate)?);
         all().insert(training.held_out.clone(), calibrated.clone());
         Ok(calibrated)
     }
@@ -109,16 +126,36 @@ impl<'a> Integrated<'a> {
         ))
     }
 
-    fn fit(&self, covariates: &Covariates, model: &Model) -> Result<latent::Fit> {
+    /// A column that is in the model only through its products informs on those.
+    fn fit(&self, covariates: &Covariates, model: Model) -> Result<latent::Fit> {
         self.context.tally.advance(0)?;
-        self.checked(latent::fit(covariates, self.rows(self.context.sample.weights()), model))
+        let (mut auxiliary, predictors) = (model.auxiliary.to_vec(), model.predictors);
+        for product in
+            self.context.frame.products.iter().filter(|own| predictors.contains(&own.column))
+        {
+            if !predictors.contains(&product.of) && !auxiliary.contains(&product.of) {
+                auxiliary.push(product.of);
+            }
+        }
+        let unchosen =
+            Vec::from_iter(model.unchosen.iter().copied().filter(|j| !auxiliary.contains(j)));
+        let model = model.with_auxiliary(&auxiliary).with_unchosen(&unchosen);
+        self.with_rows(self.context.sample, |rows| latent::fit(covariates, rows, &model))
     }
 
-    fn estimates(&self, coefficients: Coefficients, imputation: latent::Predictor) -> Estimates {
-        let naive = self.naive(&Vec::from_iter(coefficients.terms.iter().map(|term| term.0)));
+    fn estimates(
+        &self,
+        coefficients: Coefficients,
+        imputation: latent::Predictor,
+    ) -> Result<Estimates> {
+        let mut estimates =
+            Estimates { imputation: Some(imputation), ..Estimates::of(coefficients) };
+        self.complete(&mut estimates)?;
+        let naive =
+            self.naive(&Vec::from_iter(estimates.coefficients.terms.iter().map(|term| term.0)));
         let correction =
             self.context.noise.as_ref().map(|_| Correction { naive, ..Correction::default() });
-        Estimates { correction, imputation: Some(imputation), ..Estimates::of(coefficients) }
+        Ok(Estimates { correction, ..estimates })
     }
 }
 
@@ -134,7 +171,7 @@ impl Likelihood for Integrated<'_> {
         let (sample, factors) =
             (self.checked(calibrated.sample())?, self.context.usable(training, factors));
         let factors = &factors[..self.context.frame.predictors];
-        let weights = PenaltyWeights::new(&sample, factors, self.context.plan.standardize)?;
+        let weights = self.context.weigh_terms(&sample, factors, self.context.plan.standardize)?;
         solve(&sample, &mut calibrated.objective(&sample), &weights)
     }
 
@@ -147,9 +184,15 @@ impl Likelihood for Integrated<'_> {
         self.calibrations.lock().unwrap_or_else(PoisonError::into_inner).remove(&training.held_out);
         let (all, mut weights) = (self.context.sample.weights(), vec![0.0; self.response.len()]);
         self.context.frame.folds[training.fold()].iter().for_each(|&row| weights[row] = all[row]);
+        let fitted = Vec::from_iter(
+            all.iter().zip(calibrated.weights()).map(|(all, &own)| all * f64::from(own > 0.0)),
+        );
         let along = |points: &&[PathPoint]| {
-            let deviances =
-                calibrated.deviances(&weights, points.iter().map(|point| &point.coefficients));
+            let points = Vec::from_iter(points.iter().map(|point| &point.coefficients));
+            let deviances = match self.readings.risk_sets {
+                Some(_) => cohort::added_deviances(&calibrated, &fitted, &weights, &points),
+                None => calibrated.deviances(&weights, points),
+            };
             Ok(self
                 .checked(deviances)?
                 .into_iter()
@@ -174,7 +217,7 @@ impl Likelihood for Integrated<'_> {
 
     fn at_point(&self, point: &PathPoint) -> Result<Estimates> {
         let imputation = self.calibration(&self.context.whole())?.predictor(&point.support());
-        Ok(self.estimates(point.coefficients.clone(), self.checked(imputation)?))
+        self.estimates(point.coefficients.clone(), self.checked(imputation)?)
     }
 
     fn refit(&self, set: &[usize], _: Option<&PathPoint>) -> Result<Estimates> {
@@ -184,17 +227,18 @@ impl Likelihood for Integrated<'_> {
         loop {
             let unchosen =
                 Vec::from_iter(informants.iter().flatten().copied().filter(|j| !set.contains(j)));
-            match self.fit(self.covariates, &self.model(&set).with_unchosen(&unchosen)) {
+            match self.fit(self.covariates, self.model(&set).with_unchosen(&unchosen)) {
                 // A path can hold two copies of one column, which a refit cannot.
                 Err(Error::Collinear { column })
                     if context.named(set.clone()).contains(&column) =>
                 {
-                    set.retain(|&j| context.frame.features.names[j] != column);
+                    let copy =
+                        set.iter().copied().find(|&j| context.frame.features.names[j] == column);
+                    set = copy.map_or_default(|copy| context.without_term(&set, copy));
                 }
                 fit => {
-                    return fit.map(|fit| {
-                        self.estimates(by_column(&set, &fit.coefficients), fit.predictor())
-                    });
+                    let fit = fit?;
+                    return self.estimates(by_column(&set, &fit.coefficients), fit.predictor());
                 }
             }
         }
@@ -203,7 +247,7 @@ impl Likelihood for Integrated<'_> {
     fn naive(&self, set: &[usize]) -> Option<Coefficients> {
         self.context.noise.as_ref()?;
         let fit =
-            self.fit(&self.readings.covariates(false).ok()?, &self.model(set).with_auxiliary(&[]));
+            self.fit(&self.readings.covariates(false).ok()?, self.model(set).with_auxiliary(&[]));
         Some(by_column(set, &fit.ok()?.coefficients))
     }
 
@@ -211,15 +255,43 @@ impl Likelihood for Integrated<'_> {
         self.calibration(&self.context.whole()).map(Some)
     }
 
+    fn joint(&self, training: &Training) -> Result<Option<Box<dyn JointLoss + '_>>> {
+        let Some(sets) = &self.readings.risk_sets else { return Ok(None) };
+        let partial = PartialLikelihood::new(sets, self.calibration(training)?.weights());
+        Ok(Some(Box::new(self.checked(partial.map_err(Into::into))?)))
+    }
+
+    fn true_covariates(&self) -> Result<Option<Box<dyn posterior::Covariates + '_>>> {
+        let calibrated = self.calibration(&self.context.whole())?;
+        Ok(Some(Box::new(Imputed { calibrated, products: &self.context.frame.products })))
+    }
+
+    fn complete(&self, estimates: &mut Estimates) -> Result<()> {
+        let terms = &estimates.coefficients.terms;
+        let variances = || Ok(self.calibration(&self.context.whole())?.row_variances(terms));
+        let note = cohort::check_strata(self.context, variances)?;
+        estimates.notes.extend(note);
+        Ok(())
+    }
+
     fn unpenalised(&self, columns: &[usize]) -> Result<Estimates> {
-        let fit = self.fit(self.covariates, &self.model(columns))?;
-        let freedom = self.context.frame.answered.len().saturating_sub(fit.coefficients.len());
-        let freedom = fit.dispersion.map(|_| freedom as f64);
+        let (frame, survey) = (self.context.frame, &self.context.frame.survey);
+        let fit =
+            self.fit(self.covariates, self.model(columns).with_robust(!survey.is_model_based()))?;
+        let covariance = match survey.units {
+            Some(_) => survey
+                .covariance(&fit.influences)
+                .col_iter()
+                .map(|own| own.iter().copied().collect())
+                .collect(),
+            None => fit.covariance.clone(),
+        };
+        let residual = fit.dispersion.map(|_| frame.observations() - fit.coefficients.len() as f64);
         let inference = Inference {
             sandwich: fit.robust,
-            ..Inference::of_covariance(columns, fit.covariance.clone(), freedom)
+            ..Inference::of_covariance(columns, covariance, survey.freedom().or(residual))
         };
-        let estimates = self.estimates(by_column(columns, &fit.coefficients), fit.predictor());
+        let estimates = self.estimates(by_column(columns, &fit.coefficients), fit.predictor())?;
         Ok(Estimates { inference: Some(inference), ..estimates })
     }
 }

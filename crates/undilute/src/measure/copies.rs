@@ -28,7 +28,7 @@ impl Noise {
             return Vec::new();
         }
         let mut copies = Vec::new();
-        for &column in &noisy {
+        for &column in noisy.iter().filter(|&&column| self.whole.product(column).is_none()) {
             let (rows, left_by_copy) = (frame.rows.len(), share(column).min(1.0) * LEFT_BY_COPY);
             let values = Vec::from_iter((0..rows).map(|row| sample.design().get(row, column)));
             let mut suspects = vec![(values, left_by_copy)];

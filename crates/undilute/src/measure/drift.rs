@@ -13,14 +13,14 @@ const HARMLESS: f64 = 0.1;
 const FALSE_ALARMS: f64 = 1e-6;
 
 /// Takes a clear drift out of each occasion's `deviations` from the rows' means, given each row's
-/// `occasions` as bits. Returns the variance that it leaves among those means.
+/// `occasions` as bits and how many subjects it `counts` for. Returns the variance that it leaves among those means.
 pub(super) fn remove_drift(
     deviations: &mut [Vec<f64>],
     occasions: &[u64],
-    counted: &[bool],
+    counts: &[f64],
 ) -> Option<f64> {
     let size = deviations.len();
-    let rows = || (0..counted.len()).filter(|&row| counted[row]);
+    let rows = || (0..counts.len()).filter(|&row| counts[row] > 0.0 && occasions[row] != 0);
     let present = |row: usize| (0..size).filter(move |k| occasions[row] >> k & 1 == 1);
     let readings = |row: usize| f64::from(occasions[row].count_ones());
 
@@ -28,12 +28,12 @@ pub(super) fn remove_drift(
     let (mut normal, mut sums) = (Mat::<f64>::zeros(size, size), Col::<f64>::zeros(size));
     let (mut squares, mut freedom) = (0.0, 0.0);
     for row in rows() {
-        freedom += readings(row) - 1.0;
+        freedom += counts[row] * (readings(row) - 1.0);
         for k in present(row) {
-            (sums[k], squares) =
-                (sums[k] + deviations[k][row], squares + deviations[k][row].powi(2));
+            sums[k] += counts[row] * deviations[k][row];
+            squares += counts[row] * deviations[k][row].powi(2);
             present(row).for_each(|other| {
-                normal[(k, other)] += f64::from(k == other) - 1.0 / readings(row)
+                normal[(k, other)] += counts[row] * (f64::from(k == other) - 1.0 / readings(row))
             });
         }
     }
@@ -57,8 +57,10 @@ pub(super) fn remove_drift(
             deviations[k][row] = scale * (deviations[k][row] - effects[k] + in_mean(row));
         }
     }
-    let mean_of =
-        |value: &dyn Fn(usize) -> f64| rows().map(value).sum::<f64>() / rows().count() as f64;
+    let mean_of = |value: &dyn Fn(usize) -> f64| {
+        rows().map(|row| counts[row] * value(row)).sum::<f64>()
+            / rows().map(|row| counts[row]).sum::<f64>()
+    };
     let centre = mean_of(&in_mean);
     Some(mean_of(&|row| (in_mean(row) - centre).powi(2)))
 }

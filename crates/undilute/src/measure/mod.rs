@@ -4,12 +4,13 @@ mod checks;
 mod copies;
 mod dilution;
 mod drift;
+mod influence;
 mod replicates;
 mod stated;
 
 use std::borrow::Cow;
 
-use optim::{ErrorCovariance, Root, Sample};
+use optim::{ErrorCovariance, Sample};
 
 use crate::error::Result;
 use crate::frame::Frame;
@@ -32,7 +33,8 @@ pub(crate) struct Noise {
 
 impl Noise {
     pub fn new(frame: &Frame, sample: &Sample, error: &MeasurementError) -> Result<Self> {
-        let (stated, perhaps_exact) = stated::covariance(frame, sample, error)?;
+        let (mut stated, perhaps_exact) = stated::covariance(frame, sample, error)?;
+        stated.set_products(frame.products.clone());
         let counted = sample.counted();
         let blocks = Block::all(frame, &counted)?;
         let mut whole = stated.clone();
@@ -53,19 +55,10 @@ impl Noise {
 
     /// The sets of columns whose errors are taken to be correlated.
     pub fn correlated(&self, columns: usize) -> Vec<Vec<usize>> {
-        let stated =
-            Vec::from_iter((0..columns).filter(|&column| self.stated.is_correlated(column)));
+        let stated = Vec::from_iter((0..columns).filter(|&column| self.stated.is_in_block(column)));
         let estimated = self.blocks.iter().map(|block| block.features.clone());
         let sets = [stated].into_iter().chain(estimated);
-        sets.filter(|set| set.first().is_some_and(|&first| self.whole.is_correlated(first)))
-            .collect()
-    }
-
-    /// What each row does to the equations of `root` by way of the estimated Σ.
-    pub fn influence(&self, root: &Root, columns: &[usize]) -> Vec<Vec<f64>> {
-        let mut influence = vec![vec![0.0; root.eta().len()]; columns.len()];
-        self.blocks.iter().for_each(|block| block.add_influence(root, columns, &mut influence));
-        influence
+        sets.filter(|set| set.first().is_some_and(|&first| self.whole.is_in_block(first))).collect()
     }
 
     /// A column's readings, if its error is estimated from them.

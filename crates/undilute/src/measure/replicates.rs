@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
-use optim::{CrossTerms, ErrorCovariance, Root};
+use optim::{CrossTerms, ErrorCovariance};
 
 use super::drift::remove_drift;
 use crate::error::{Error, Result};
@@ -18,24 +18,24 @@ const NEGLIGIBLE: f64 = 0.05;
 /// The most columns among which the model of blank predictors is sure to have a full covariance.
 const NARROW: usize = 100;
 /// With fewer degrees of freedom than this, a variance may well be three times its estimate.
-const LEAST_FREEDOM: u32 = 10;
+const LEAST_FREEDOM: f64 = 10.0;
 
 /// Predictors whose readings share occasions, and so may share errors.
 pub(super) struct Block {
     pub features: Vec<usize>,
     pub members: Vec<Member>,
     /// For each distinct pattern of blanks, the occasions present in each row, as bits.
-    patterns: Vec<Vec<u64>>,
+    pub patterns: Vec<Vec<u64>>,
     /// What a row's covariances between columns are multiplied by, shrinkage included.
-    cross_scale: Vec<f64>,
-    /// The rows of positive weight.
-    counted: Vec<bool>,
+    pub cross_scale: Vec<f64>,
+    /// The number of subjects that each row stands for, or zero if it has no weight.
+    pub counts: Vec<f64>,
 }
 
 pub(super) struct Member {
-    pattern: usize,
+    pub pattern: usize,
     /// For each occasion, every row's reading less the row's mean; zero where blank.
-    deviations: Vec<Vec<f64>>,
+    pub deviations: Vec<Vec<f64>>,
     pub means: Vec<f64>,
     /// If a shift between occasions was taken out of the deviations, the variance that it leaves
     /// among the means.
@@ -44,14 +44,21 @@ pub(super) struct Member {
 
 /// One predictor's readings.
 pub(crate) struct Replicated<'a> {
-    /// The rows with more than one.
+    /// The subjects with more than one.
     pub rows: usize,
     /// The degrees of freedom of its error variance.
     pub freedom: f64,
     member: &'a Member,
+    counts: &'a [f64],
 }
 
 impl Replicated<'_> {
+    /// The error variance of one reading.
+    pub fn variance(&self) -> f64 {
+        let rows = self.member.deviations.iter().flat_map(|own| own.iter().zip(self.counts));
+        rows.map(|(deviation, count)| count * deviation * deviation).sum::<f64>() / self.freedom
+    }
+
     /// Each occasion's readings, with the row's mean in place of a blank.
     pub fn readings(&self) -> impl Iterator<Item = Vec<f64>> {
         let Member { deviations, means, .. } = self.member;
@@ -68,15 +75,16 @@ fn fill_blanks(values: &mut [f64]) {
     values.iter_mut().filter(|value| !value.is_finite()).for_each(|value| *value = mean);
 }
 
-/// The rows with more than one reading, and the degrees of freedom that those give.
-fn repeats(pattern: &[u64]) -> (usize, u32) {
-    let extra = pattern.iter().map(|bits| bits.count_ones().saturating_sub(1));
-    (extra.clone().filter(|&extra| extra > 0).count(), extra.sum())
+/// The subjects with more than one reading, and the degrees of freedom that those give.
+fn repeats(pattern: &[u64], counts: &[f64]) -> (usize, f64) {
+    let rows = pattern.iter().zip(counts).filter(|row| row.0.count_ones() > 1);
+    let subjects: f64 = rows.clone().map(|row| row.1).sum();
+    (subjects as usize, rows.map(|(bits, count)| count * f64::from(bits.count_ones() - 1)).sum())
 }
 
 /// What a row adds to the expectation of `Σ deviation·deviation` for two columns, in units of
 /// their covariance: one less than its number of readings if both have the same occasions.
-fn freedom(a: u64, b: u64) -> f64 {
+pub(super) fn freedom(a: u64, b: u64) -> f64 {
     if a & b == 0 {
         return 0.0;
     }
@@ -101,11 +109,15 @@ impl Block {
                     .push((feature, group));
             }
         }
-        blocks.values().map(|groups| Self::new(frame, groups, counted.to_vec())).collect()
+        let count = |row: usize| f64::from(counted[row]) * frame.survey.frequency(row);
+        blocks
+            .values()
+            .map(|groups| Self::new(frame, groups, (0..counted.len()).map(count).collect()))
+            .collect()
     }
 
-    fn new(frame: &Frame, groups: &[(usize, usize)], counted: Vec<bool>) -> Result<Self> {
-        let rows = frame.rows.len();
+    fn new(frame: &Frame, groups: &[(usize, usize)], counts: Vec<f64>) -> Result<Self> {
+        let (rows, subjects) = (frame.rows.len(), counts.iter().sum::<f64>() as usize);
         let (mut members, mut patterns, mut known) = (Vec::new(), Vec::new(), HashMap::new());
         for &(_, group) in groups {
             let group = &frame.variables.groups[group];
@@ -119,13 +131,13 @@ impl Block {
                 readings.iter().rev().fold(0, |bits, r| bits << 1 | u64::from(!r[row].is_nan()))
             };
             let pattern = Vec::from_iter((0..rows).map(bits));
-            match repeats(&pattern) {
+            match repeats(&pattern, &counts) {
                 (0, _) => {
                     let problem = "has no row with two readings, so its error cannot be estimated";
                     return Err(Error::column(&group.name, problem));
                 }
                 // A study that is small throughout has its other uncertainty to match.
-                (repeated, ..LEAST_FREEDOM) if 2 * repeated < rows => {
+                (repeated, ..LEAST_FREEDOM) if 2 * repeated < subjects => {
                     return Err(Error::TooFewReplicates {
                         column: group.name.clone(),
                         rows: repeated,
@@ -137,10 +149,7 @@ impl Block {
                 |(value, mean): (&f64, &f64)| if value.is_nan() { 0.0 } else { value - mean };
             let mut deviations: Vec<_> =
                 readings.iter().map(|r| r.iter().zip(&means).map(deviation).collect()).collect();
-            let is_read = Vec::from_iter(
-                pattern.iter().zip(&counted).map(|(&bits, &counted)| counted && bits != 0),
-            );
-            let drift = remove_drift(&mut deviations, &pattern, &is_read);
+            let drift = remove_drift(&mut deviations, &pattern, &counts);
             fill_blanks(&mut means);
             let pattern = *known.entry(pattern).or_insert_with_key(|pattern| {
                 patterns.push(pattern.clone());
@@ -149,10 +158,10 @@ impl Block {
             members.push(Member { pattern, deviations, means, drift });
         }
         let features = groups.iter().map(|group| group.0).collect();
-        let mut block = Self { features, members, patterns, cross_scale: Vec::new(), counted };
+        let mut block = Self { features, members, patterns, cross_scale: Vec::new(), counts };
         // The model of blank predictors takes correlated errors only among few columns.
         let (columns, noisy) = (frame.features.names.len(), groups.len());
-        let is_narrow = columns <= NARROW && noisy <= NARROW / 5 && rows >= 10 * columns;
+        let is_narrow = columns <= NARROW && noisy <= NARROW / 5 && subjects >= 10 * columns;
         let kept = if noisy > 1 && (is_narrow || frame.observed.is_none()) {
             block.share_kept()
         } else {
@@ -164,10 +173,14 @@ impl Block {
         Ok(block)
     }
 
+    pub fn member(&self, column: usize) -> Option<&Member> {
+        Some(&self.members[self.features.binary_search(&column).ok()?])
+    }
+
     pub fn replicated(&self, column: usize) -> Option<Replicated<'_>> {
-        let member = &self.members[self.features.binary_search(&column).ok()?];
-        let (rows, freedom) = repeats(&self.patterns[member.pattern]);
-        Some(Replicated { rows, freedom: freedom.into(), member })
+        let (member, counts) = (self.member(column)?, &self.counts);
+        let (rows, freedom) = repeats(&self.patterns[member.pattern], counts);
+        Some(Replicated { rows, freedom, member, counts })
     }
 
     /// The covariance of two columns' row means over that of one reading, averaged over the pairs
@@ -195,11 +208,11 @@ impl Block {
 
     /// The share of the covariances that is signal, by Schäfer and Strimmer's rule.
     fn share_kept(&self) -> f64 {
-        let (columns, freedom) = (self.members.len() as f64, self.mean_freedom(&self.counted));
+        let (columns, freedom) = (self.members.len() as f64, self.mean_freedom());
         if columns <= CROWDED * freedom {
             return 1.0;
         }
-        let mut factor = self.deviations(&self.counted);
+        let mut factor = self.deviations(&self.counts);
         let mut varying = 0.0;
         for mut column in factor.col_iter_mut() {
             let norm = column.norm_l2();
@@ -215,25 +228,30 @@ impl Block {
             .max(0.0)
     }
 
-    fn total_freedom(&self, first: usize, second: usize, counted: &[bool]) -> f64 {
-        let rows = self.patterns[first].iter().zip(&self.patterns[second]).zip(counted);
-        rows.filter(|row| *row.1).map(|((&a, &b), _)| freedom(a, b)).sum()
+    fn total_freedom(&self, first: usize, second: usize, counts: &[f64]) -> f64 {
+        let rows = self.patterns[first].iter().zip(&self.patterns[second]).zip(counts);
+        rows.map(|((&a, &b), count)| count * freedom(a, b)).sum()
     }
 
-    fn mean_freedom(&self, counted: &[bool]) -> f64 {
-        let total: f64 = (0..self.patterns.len()).map(|k| self.total_freedom(k, k, counted)).sum();
+    fn mean_freedom(&self) -> f64 {
+        let total: f64 =
+            (0..self.patterns.len()).map(|k| self.total_freedom(k, k, &self.counts)).sum();
         total / self.patterns.len() as f64
     }
 
-    /// The deviations of the counted rows that have any, with a column for each member.
-    fn deviations(&self, counted: &[bool]) -> Mat<f64> {
-        let replicated =
-            |&row: &usize| counted[row] && self.patterns.iter().any(|p| p[row].count_ones() > 1);
-        let rows = Vec::from_iter((0..counted.len()).filter(replicated));
+    /// A column for each member, whose products are those of the deviations of all the subjects.
+    fn deviations(&self, counts: &[f64]) -> Mat<f64> {
+        let replicated = |&row: &usize| {
+            counts[row] > 0.0 && self.patterns.iter().any(|p| p[row].count_ones() > 1)
+        };
+        let rows = Vec::from_iter((0..counts.len()).filter(replicated));
         let occasions = self.members[0].deviations.len();
         let mut matrix = Mat::zeros(rows.len() * occasions, self.members.len());
         for (k, member) in self.members.iter().enumerate() {
-            let values = member.deviations.iter().flat_map(|all| rows.iter().map(|&row| all[row]));
+            let values = member
+                .deviations
+                .iter()
+                .flat_map(|all| rows.iter().map(|&row| all[row] * counts[row].sqrt()));
             matrix
                 .col_as_slice_mut(k)
                 .iter_mut()
@@ -243,7 +261,7 @@ impl Block {
         matrix
     }
 
-    fn reading_shares(&self, pattern: usize) -> Vec<f64> {
+    pub fn reading_shares(&self, pattern: usize) -> Vec<f64> {
         let mut shares = Vec::from_iter(
             self.patterns[pattern].iter().map(|bits| 1.0 / f64::from(bits.count_ones())),
         );
@@ -254,20 +272,29 @@ impl Block {
     /// Adds this block's estimate to `covariance`, from the counted rows if each column has
     /// replicates there, and else from all.
     pub fn estimate(&self, counted: &[bool], covariance: &mut ErrorCovariance) {
-        let own =
-            Vec::from_iter((0..self.patterns.len()).map(|k| self.total_freedom(k, k, counted)));
-        if own.iter().any(|&freedom| freedom < 0.5) {
-            return self.estimate(&self.counted, covariance);
-        }
+        let freedoms = |counts: &[f64]| {
+            Vec::from_iter((0..self.patterns.len()).map(|k| self.total_freedom(k, k, counts)))
+        };
+        let among = Vec::from_iter(
+            self.counts.iter().zip(counted).map(|(count, &own)| count * f64::from(own)),
+        );
+        let counts = if freedoms(&among).iter().any(|&freedom| freedom < 0.5) {
+            &self.counts
+        } else {
+            &among
+        };
+        let own = freedoms(counts);
         let scales = Vec::from_iter(
             (0..own.len()).map(|k| covariance.add_row_scale(self.reading_shares(k))),
         );
-        let deviations = self.deviations(counted);
+        let deviations = self.deviations(counts);
         for (k, (member, &feature)) in self.members.iter().zip(&self.features).enumerate() {
             // A row has its share of one reading's variance, so this adds the drift's on average.
             let of_drift = member.drift.map_or(0.0, |drift| {
                 let shares = self.reading_shares(member.pattern);
-                drift * shares.len() as f64 / shares.iter().sum::<f64>()
+                let total: f64 =
+                    shares.iter().zip(&self.counts).map(|(share, count)| share * count).sum();
+                drift * self.counts.iter().sum::<f64>() / total
             });
             let variance = deviations.col(k).squared_norm_l2() / own[member.pattern] + of_drift;
             covariance.set_variance(feature, variance, scales[member.pattern]);
@@ -284,7 +311,7 @@ impl Block {
         } else {
             let sums = gram(deviations.as_ref());
             let freedoms = Mat::from_fn(own.len(), own.len(), |a, b| {
-                self.total_freedom(a, b, counted).max(1.0)
+                self.total_freedom(a, b, counts).max(1.0)
             });
             let column = |(k, member): (usize, &Member)| {
                 members
@@ -296,60 +323,6 @@ impl Block {
         };
         let scale = covariance.add_row_scale(self.cross_scale.clone());
         covariance.add_block(&self.features, terms, scale);
-    }
-
-    /// How each row moves the estimated covariance of two members.
-    fn influence(&self, first: &Member, second: &Member) -> Vec<f64> {
-        let total = self.total_freedom(first.pattern, second.pattern, &self.counted).max(1.0);
-        let product = |row: usize| {
-            let occasions = first.deviations.iter().zip(&second.deviations);
-            if self.counted[row] { occasions.map(|(a, b)| a[row] * b[row]).sum() } else { 0.0 }
-        };
-        let products = Vec::from_iter((0..self.counted.len()).map(product));
-        let covariance = products.iter().sum::<f64>() / total;
-        let rows = self.patterns[first.pattern]
-            .iter()
-            .zip(&self.patterns[second.pattern])
-            .zip(&self.counted);
-        let expected =
-            rows.map(|((&a, &b), &counted)| f64::from(counted) * freedom(a, b) * covariance);
-        products
-            .iter()
-            .zip(expected)
-            .map(|(product, expected)| (product - expected) / total)
-            .collect()
-    }
-
-    /// Adds to the rows' contributions what they do to the equations by way of the estimate.
-    pub fn add_influence(&self, root: &Root, columns: &[usize], contributions: &mut [Vec<f64>]) {
-        let member =
-            |column: usize| self.features.binary_search(&column).ok().map(|k| &self.members[k]);
-        let terms = root.coefficients().terms;
-        let fitted = Vec::from_iter(
-            terms.iter().filter_map(|&(column, beta)| Some((column, beta, member(column)?))),
-        );
-        for (position, &column) in columns.iter().enumerate() {
-            let Some(this) = member(column) else { continue };
-            for (own, row_scale) in
-                [(true, &self.reading_shares(this.pattern)), (false, &self.cross_scale)]
-            {
-                if row_scale.is_empty() {
-                    continue;
-                }
-                let mut change = vec![0.0; row_scale.len()];
-                for &(_, beta, other) in fitted.iter().filter(|other| (other.0 == column) == own) {
-                    change
-                        .iter_mut()
-                        .zip(self.influence(this, other))
-                        .for_each(|(sum, by)| *sum += beta * by);
-                }
-                for (rows, slope) in
-                    contributions.iter_mut().zip(root.sensitivity(position, row_scale))
-                {
-                    rows.iter_mut().zip(&change).for_each(|(row, change)| *row += slope * change);
-                }
-            }
-        }
     }
 
     /// For each row with two readings of a member, the distance between its first two.

@@ -1,5 +1,8 @@
 //! Fits under stated measurement error.
 
+mod interactions;
+mod sampling;
+
 use serde_json::{Value, json};
 use undilute::NewRows;
 
