@@ -183,3 +183,132 @@ fn impossible_errors_are_named() {
     let message = refusal(&data, noisy(json!({ "random_slopes": ["visit"] })));
     assert!(message.contains("'visit' has a random slope, so it must be exact"), "{message}");
 }
+// SCRATCH
+fn cpu() -> f64 {
+    let s = std::fs::read_to_string("/proc/self/stat").unwrap();
+    let f: Vec<_> = s.split(' ').collect();
+    (f[13].parse::<f64>().unwrap() + f[14].parse::<f64>().unwrap()) / 100.0
+}
+fn env(name: &str) -> String {
+    std::env::var(name).unwrap_or_default()
+}
+#[test]
+#[ignore]
+fn scratch_bias() {
+    let family = match &env("F")[..] {
+        "b" => Family::Binomial,
+        "p" => Family::Poisson,
+        _ => GAUSSIAN,
+    };
+    let name = match &env("F")[..] {
+        "b" => "binomial",
+        "p" => "poisson",
+        _ => "gaussian",
+    };
+    let (runs, m): (u64, usize) = (env("R").parse().unwrap(), env("M").parse().unwrap());
+    let found: [f64; 10] = average(runs, |seed| {
+        let mut study = Study::draw(family, m, 1000 + seed);
+        let [baseline, visit] = study.read();
+        let f = fit(
+            &study.table(&[("baseline", &baseline), ("visit", &visit)]),
+            noisy(json!({ "penalty": "none", "family": name })),
+        );
+        let j = judge(&f);
+        let margins = f.inference.as_ref().unwrap().margins.as_ref().unwrap();
+        let c = |j: usize, t: f64| f64::from((f.coefficients.get(j) - t).abs() < margins.get(j));
+        [
+            j[0],
+            j[1],
+            j[2],
+            j[3],
+            c(0, 0.6),
+            c(1, 0.8),
+            (j[0] - 1.0).powi(2),
+            (margins.get(0) / 1.97 / 0.6).powi(2),
+            (j[1] - 1.0).powi(2),
+            (margins.get(1) / 1.96 / 0.8).powi(2),
+        ]
+    });
+    println!("{found:.4?} cpu {}", cpu());
+}
+#[test]
+#[ignore]
+fn scratch_angle() {
+    use undilute::mesim::{self, *};
+    let truth = mesim::coefficients(
+        200,
+        [(0, 1.5), (1, 0.75), (4, 1.0), (9, -0.75), (14, 0.5)]
+            .map(|(j, b)| (j, b * env("S").parse::<f64>().unwrap())),
+    )
+    .unwrap();
+    let found = average(env("R").parse().unwrap(), |seed| {
+        let design = Longitudinal {
+            covariates: Covariates::Ar1 { correlation: 0.5 },
+            intercept_sd: env("SD").parse().unwrap(),
+            ..Longitudinal::new(100, 6)
+        };
+        let panel =
+            design.sample_family(Family::Binomial, &truth, &mut Stream::new(77, seed)).unwrap();
+        let score = |fit: &Fit| {
+            mesim::metrics::score(&crate::support::dense(&fit.coefficients, 200)[1..], &truth)
+                .unwrap()
+                .angle
+        };
+        let wrong = |fit: &Fit| support(fit).iter().filter(|&&j| truth[j] == 0.0).count() as f64;
+        let o: Value = serde_json::from_str(&env("O")).unwrap();
+        let ours = fit(&super::with_response(&panel, &panel.y), grouped(o));
+        let lasso = fit(&crate::support::numbered(panel.x.columns(), &panel.y), json!({}));
+        [
+            score(&ours),
+            score(&lasso),
+            wrong(&ours),
+            wrong(&lasso),
+            support(&ours).len() as f64 - wrong(&ours),
+        ]
+    });
+    println!("{found:.3?} cpu {}", cpu());
+}
+#[test]
+#[ignore]
+fn scratch_file() {
+    let text = std::fs::read_to_string(env("P")).unwrap();
+    let lines: Vec<Vec<&str>> =
+        text.lines().map(|l| l.split(',').map(|c| c.trim_matches('"')).collect()).collect();
+    let data = Table::new(lines[0].iter().enumerate().map(|(j, name)| {
+        let cells = lines[1..].iter().map(move |l| l[j]);
+        let numbers: Result<Vec<f64>, _> = cells
+            .clone()
+            .map(|c| if c.is_empty() || c == "NA" { Ok(f64::NAN) } else { c.parse() })
+            .collect();
+        (
+            *name,
+            match numbers {
+                Ok(v) => v.into(),
+                _ => crate::support::text(cells),
+            },
+        )
+    }))
+    .unwrap();
+    for o in env("O").split(';') {
+        let before = cpu();
+        let options = crate::support::options(serde_json::from_str(o).unwrap());
+        for _ in 1..env("R").parse().unwrap_or(1) {
+            let _ = undilute::fit(&data, &env("Y"), &options);
+        }
+        match undilute::fit(&data, &env("Y"), &options) {
+            Ok(f) => println!(
+                "{o}: rows {} size {} path {} {:?} {:.4?} var {:.4?} {:.4?} | {}",
+                f.rows_used,
+                f.coefficients.terms.len(),
+                f.path.len(),
+                f.stopped,
+                &f.coefficients.terms[..f.coefficients.terms.len().min(5)],
+                f.random.as_ref().map(|r| &r.summary.covariance),
+                f.random.as_ref().map(|r| (r.summary.residual_variance, r.summary.log_likelihood)),
+                notes(&f)
+            ),
+            Err(e) => println!("{o}: ERROR {e}"),
+        }
+        println!("   cpu {:.2}", cpu() - before);
+    }
+}

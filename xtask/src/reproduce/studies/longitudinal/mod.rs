@@ -1,9 +1,13 @@
-//! Four penalties in the linear mixed model, on simulated and on real repeated measures.
+//! Four penalties in the linear mixed model, on simulated and on real repeated measures; then a
+//! binary outcome, and noisy covariates.
+
+mod binary;
+mod noisy;
 
 use std::fmt;
 
 use anyhow::{Context, Result};
-use undilute::mesim::{Covariates, Longitudinal, Outliers, Stream, coefficients};
+use undilute::mesim::{Covariates, Longitudinal, Outliers, Panel, Stream, coefficients};
 use undilute::{Fit, NewRows, Options, Penalty, Table};
 use undilute_cli::plot::{Axis, BoxPlot, Figure};
 
@@ -16,7 +20,7 @@ use crate::reproduce::{Report, Runner};
 
 pub const STUDY: Study = Study {
     name: "longitudinal",
-    title: "Penalties in the linear mixed model",
+    title: "Penalties and measurement error in mixed models",
     question: "Which penalty best recovers the fixed effects from repeated measures?",
     run,
 };
@@ -147,14 +151,18 @@ impl fmt::Display for Design {
     }
 }
 
+fn with_subjects(table: Table<'static>, panel: &Panel) -> Result<Table<'static>> {
+    let subjects = Vec::from_iter(panel.subject.iter().map(|&subject| subject as f64));
+    Ok(table.with(SIMULATED.subject, subjects)?)
+}
+
 fn draw(design: &Design, rng: &mut Stream) -> Result<(Split, Vec<f64>)> {
     let truth = coefficients(design.columns, [(0, 3.0), (1, 1.5), (4, 2.0), (9, -1.5), (14, 1.0)])?;
     let covariates = Covariates::Ar1 { correlation: design.correlation };
     let model = Longitudinal { covariates, ..Longitudinal::new(2 * design.subjects, VISITS + 1) };
     let mut panel = model.sample(&truth, rng)?;
     Outliers { share: design.outlier_share, shift: 5.0 }.inject(&mut panel.x, rng)?;
-    let subjects = Vec::from_iter(panel.subject.iter().map(|&subject| subject as f64));
-    let table = simulated_table(&panel.x, panel.y)?.with(SIMULATED.subject, subjects)?;
+    let table = with_subjects(simulated_table(&panel.x, panel.y.clone())?, &panel)?;
     Ok((Split::new(&table, SIMULATED, |subject| subject >= design.subjects as f64)?, truth))
 }
 
@@ -208,7 +216,8 @@ fn run(runner: Runner, report: &mut Report) -> Result<()> {
     bilirubin(runner, report)?;
     report.section("Which method when", ADVICE);
     report.text(&results.leaders(&results.methods, &[Goal::Least(ANGLE), Goal::Least(NEXT_VISIT)]));
-    Ok(())
+    binary::run(runner, report)?;
+    noisy::run(runner, report)
 }
 
 /// Real data, of which each replicate is a random split.
