@@ -35,8 +35,9 @@ columns, or a vector with a value for each row.
 \item{\code{na}, \code{not_na}}{codes that mean missing, and real values that look like such codes, as in
   \code{c(age = -9999)} or \code{list(age = c(-8, -9))}. A value without a name is for every column.}
 \item{\code{text}}{columns to read as exact labels, even if they hold numbers.}
-\item{\code{predictors}, \code{exclude}, \code{log}, \code{log1p}}{columns to use, to leave out and to
-  transform, where there is no formula to say so.}
+\item{\code{predictors}, \code{exclude}}{columns to use and to leave out, where there is no formula to say so.}
+\item{\code{log}, \code{log1p}}{predictors to transform first, so that any error is on that scale. A formula
+  names them as they are.}
 \item{\code{screen}}{how many predictors to keep by \link[=screen_predictors]{screening} first.}
 }}
 \section{Measurement error}{\describe{

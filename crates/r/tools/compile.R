@@ -4,7 +4,7 @@ fail <- function(...) stop(..., call. = FALSE)
 
 # A checkout has the other crates around this one. A source package has the copy that bootstrap.R made.
 workspace <- "../../.."
-if (!file.exists("../Cargo.toml")) {
+if (!file.exists(file.path(workspace, "crates/r/Cargo.toml"))) {
   if (!file.exists("../tools/workspace.tar.gz")) {
     fail(
       "this source package lacks its Rust crates. Build it with pkgbuild::build(), ",

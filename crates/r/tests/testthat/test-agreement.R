@@ -72,8 +72,8 @@ test_that("a Cox model is coxph's", {
   expect_equal(unname(predict(ours, people[1:3, ], at = 10)), 1 - c(survivors), tolerance = 1e-6)
 
   x <- as.matrix(people[c("age", "dose")])
-  entered <- Surv(people$entered, people$time, people$died)
-  expect_same_fit(unpenalised(x, entered), coxph(entered ~ age + dose, people))
+  y <- Surv(people$entered, people$time, people$died)
+  expect_same_fit(unpenalised(x, y), coxph(y ~ age + dose, people))
 })
 
 test_that("mixed models are lme4's", {

@@ -16,7 +16,8 @@ test_that("terms are lm's, whether the library or R computes them, and so are pr
     score ~ I(age - centre) + I(waist > 95) + cut(years, c(0, 2, 3, 9)),
     score ~ relevel(stage, "high") + age + offset(dose / 2),
     score ~ `waist size` + log2(`waist size` + age),
-    score ~ pair + pair[, 1]:sex,
+    score ~ pair + sex,
+    score ~ pair[, 1] * sex,
     score ~ 0 + stage + age,
     sqrt(cost) ~ age,
     log(cost) ~ age

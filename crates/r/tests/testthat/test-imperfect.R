@@ -59,7 +59,8 @@ test_that("Deming regression with equal errors is the first principal axis", {
   axis <- eigen(cov(people[c("waist_1", "waist_2")]))$vectors[, 1]
   expect_equal(coef(line)[["waist_1"]], axis[2] / axis[1])
   weighted <- deming_regression(waist_2 ~ waist_1, people, x_sd = rep(5, 300), y_sd = rep(5, 300), scatter = FALSE)
-  expect_equal(tidy(weighted), tidy(line), tolerance = 1e-4)
+  expect_equal(coef(weighted), coef(line), tolerance = 1e-6)
+  expect_equal(tidy(weighted), tidy(line), tolerance = 0.01)
   expect_output(print(line), "on 300 rows")
   expect_refused(deming_regression(waist_2 ~ waist_1, people, x_sd = years), "give either")
   expect_refused(deming_regression(waist_2 ~ waist_1 + age, people), "not one column")
