@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
 use pythonize::pythonize;
 use undilute::summary::{GridCell, Named, PointSummary, RandomSummary};
-use undilute::{Fit, Options, Summary};
+use undilute::{Cells, Fit, Options, Performance, Summary};
 
 use crate::model::Model;
 use crate::table::{Data, Layout};
@@ -16,7 +16,7 @@ type Vector<'py> = Bound<'py, PyArray1<f64>>;
 /// Fits, and returns the fields of a `Path`.
 #[pyfunction]
 pub fn path<'py>(data: Data<'py>, response: &str, options: &Bound<'py, PyAny>) -> Record<'py> {
-    let (fit, layout) = run(&data, response, options)?;
+    let (fit, _, layout) = run(&data, response, options, None)?;
     Arrays { py: options.py(), summary: fit.summary(), layout }.path()
 }
 
@@ -26,22 +26,50 @@ pub fn fit<'py>(
     data: Data<'py>,
     response: &str,
     options: &Bound<'py, PyAny>,
+    validate: bool,
+    folds: Option<usize>,
 ) -> PyResult<impl IntoPyObject<'py>> {
-    let (fit, layout) = run(&data, response, options)?;
+    let (fit, performance, layout) = run(&data, response, options, validate.then_some(folds))?;
     let mut arrays = Arrays { py: options.py(), summary: fit.summary(), layout };
     let path = arrays.path()?;
     // As JSON, the path would outweigh all the rest.
     arrays.summary.path.clear();
     let attributes = arrays.attributes()?;
+    attributes.set_item("table_", table(options.py(), &fit)?)?;
+    attributes.set_item("performance_", pythonize(options.py(), &performance)?)?;
     Ok((path, attributes, Model(fit.model)))
 }
 
-fn run(data: &Data, response: &str, options: &Bound<PyAny>) -> PyResult<(Fit, Layout)> {
+/// `validation` holds the number of folds, if the fit is to be validated.
+fn run(
+    data: &Data,
+    response: &str,
+    options: &Bound<PyAny>,
+    validation: Option<Option<usize>>,
+) -> PyResult<(Fit, Option<Performance>, Layout)> {
     let (py, table, options) = (options.py(), data.table()?, options::read(options)?);
-    let fit =
-        work::run(py, |monitor| undilute::fit(&table, response, &Options { monitor, ..options }))?;
+    let (fit, performance) = work::run(py, |monitor| {
+        let options = Options { monitor, ..options };
+        validation.map(|folds| options.check_validation(folds)).transpose()?;
+        let fit = undilute::fit(&table, response, &options)?;
+        let performance = validation.map(|folds| fit.validate(&table, &options, folds));
+        Ok((fit, performance.transpose()?))
+    })?;
     let layout = data.layout(&table, &fit.names);
-    Ok((fit, layout))
+    Ok((fit, performance, layout))
+}
+
+/// The table of coefficients, by column.
+fn table<'py>(py: Python<'py>, fit: &Fit) -> Record<'py> {
+    let columns = pyo3::types::PyDict::new(py);
+    for (name, cells) in fit.table().columns() {
+        match cells {
+            Cells::Text(cells) => columns.set_item(name, cells),
+            Cells::Numbers(cells) => columns.set_item(name, PyArray1::from_vec(py, cells)),
+            Cells::Flags(cells) => columns.set_item(name, PyArray1::from_vec(py, cells)),
+        }?;
+    }
+    Ok(columns)
 }
 
 /// A summary, and where its predictors go in an array.
@@ -65,6 +93,7 @@ impl<'py> Arrays<'_, 'py> {
             "chosen": summary.chosen,
             "ended": &summary.path_ended,
             "notes": sentences(summary.notes),
+            "sds": PyArray1::from_vec(self.py, self.layout.spread(summary.sds.iter().copied().enumerate(), 0.0)),
             "_compressed": self.compressed_rows(),
             "_width": self.layout.width,
             "_names": (!self.layout.follows_x()).then_some(summary.names),
@@ -92,6 +121,7 @@ impl<'py> Arrays<'_, 'py> {
             "reliability_": correction.map(|c| self.dense(&c.reliability, 1.0)),
             "standard_errors_": inference.map(|i| self.dense(&i.standard_errors, 0.0)),
             "intercept_standard_error_": inference.map(|i| i.intercept_standard_error),
+            "p_values_": inference.and_then(|i| Some(self.dense(i.p_values.as_ref()?, f64::NAN))),
             "margins_": inference.and_then(|i| Some(self.margins(i.intervals.as_ref()?))),
             "intercept_margin_": inference.and_then(|i| i.intercept_interval).map(margin),
             "intervals_": intervals.map(|intervals| self.intervals(intervals)).transpose()?,
@@ -105,6 +135,10 @@ impl<'py> Arrays<'_, 'py> {
             "penalty_factors_": adaptive.map(|a| self.dense(&a.penalty_factors, f64::INFINITY)),
             "cv_grid_": adaptive.map(|a| self.cv_curves(&a.cv_grid)).transpose()?,
         })?;
+        if let Some(survival) = summary.survival {
+            attributes.set_item("events_", survival.events)?;
+            attributes.set_item("concordance_", survival.concordance)?;
+        }
         if let Some(random) = &summary.random {
             attributes.update(self.random_attributes(random)?.as_mapping())?;
         }
@@ -115,7 +149,7 @@ impl<'py> Arrays<'_, 'py> {
         let (subjects, effects): (Vec<_>, Vec<_>) =
             random.random_effects.iter().map(|(subject, own)| (subject, own.to_vec())).unzip();
         dict!(self.py, {
-            "residual_variance_": random.variance_components.residual,
+            "residual_variance_": Some(random.variance_components.residual).filter(|own| !own.is_nan()),
             "random_covariance_": PyArray2::from_vec2(self.py, random.variance_components.random)?,
             "subjects_": subjects,
             "random_effects_": PyArray2::from_vec2(self.py, &effects)?,

@@ -4,6 +4,7 @@
 
 mod deming;
 mod fit;
+mod formula;
 mod model;
 mod options;
 mod screen;
@@ -18,6 +19,7 @@ use pyo3::prelude::*;
 fn _undilute(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("DEFAULTS", options::defaults(module.py())?)?;
+    module.add_class::<formula::Formula>()?;
     module.add_class::<model::Model>()?;
     module.add_function(wrap_pyfunction!(transpose::column_major, module)?)?;
     module.add_function(wrap_pyfunction!(table::missing_rows, module)?)?;

@@ -59,6 +59,11 @@ impl Model {
         self.0.group()
     }
 
+    #[getter]
+    fn time(&self) -> Option<&str> {
+        self.0.outcome().time.as_deref()
+    }
+
     /// The columns that predictions read as numbers, and those that they read as labels.
     fn columns(&self) -> (Vec<String>, Vec<String>) {
         self.0.columns()
@@ -68,25 +73,46 @@ impl Model {
         self.0.coefficients(NewRows::Exact)
     }
 
-    /// Each row's mean response or linear predictor; NaN where a value that it needs is missing.
-    /// The notes on the rows follow.
-    #[pyo3(signature = (data, *, exact, linear))]
+    /// Each row's mean response, linear predictor or risk by the time `at`; NaN where a value that
+    /// it needs is missing. The notes on the rows follow.
+    #[pyo3(signature = (data, *, exact, linear, at))]
     fn predict<'py>(
         &self,
         py: Python<'py>,
         data: Data<'py>,
         exact: bool,
         linear: bool,
+        at: Option<f64>,
     ) -> PyResult<(Bound<'py, PyArray1<f64>>, Vec<String>)> {
-        let (table, rows) = (data.table()?, if exact { NewRows::Exact } else { NewRows::Noisy });
+        let (table, rows) = (data.table()?, new_rows(exact));
         let (predictions, notes) = work::run(py, |_| {
             let notes = self.0.review(&table, rows)?;
             if linear {
                 return Ok((self.0.linear_predictor(&table, rows)?, notes));
             }
-            let means = self.0.predict(&table, rows)?;
+            let means = match at {
+                Some(time) => self.0.risk(&table, rows, time)?,
+                None => self.0.predict(&table, rows)?,
+            };
             Ok((means.into_iter().map(|mean| mean.unwrap_or(f64::NAN)).collect(), notes))
         })?;
         Ok((predictions.into_pyarray(py), sentences(&notes)))
     }
+
+    #[pyo3(signature = (data, *, exact, weights))]
+    fn performance<'py>(
+        &self,
+        py: Python<'py>,
+        data: Data<'py>,
+        exact: bool,
+        weights: Option<&str>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let table = data.table()?;
+        let performance = work::run(py, |_| self.0.performance(&table, new_rows(exact), weights))?;
+        Ok(pythonize::pythonize(py, &performance)?)
+    }
+}
+
+fn new_rows(exact: bool) -> NewRows {
+    if exact { NewRows::Exact } else { NewRows::Noisy }
 }

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from matplotlib.figure import Figure
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from undilute import DemingRegressor, Screener, SparseClassifier, SparseRegressor, path
 
@@ -41,7 +41,7 @@ def test_plots_of_a_path(table, options, axis):
     ax = model.plot(axes())
     lines, names = ax.get_legend_handles_labels()
     assert (ax.get_xlabel(), names[:2]) == (axis, ["a", "d"])
-    assert_array_equal(lines[0].get_ydata(), model.path_.coef.toarray()[:, 0])
+    assert_allclose(lines[0].get_ydata(), model.path_.coef.toarray()[:, 0] * table.a.std(ddof=0))
     assert_array_equal(model.plot_tuning(axes()).containers[0][0].get_ydata(), model.path_.cv_mean)
 
 

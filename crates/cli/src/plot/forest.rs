@@ -1,7 +1,7 @@
 //! The table of coefficients as a forest plot, with its numbers beside it.
 
 use anyhow::Result;
-use undilute::{CoefficientTable, Fit, TableRow};
+use undilute::{CoefficientTable, Fit, Penalty, TableRow};
 
 use super::canvas::{self, Canvas, Text, shorten_to, text_width};
 use super::marks::Frame;
@@ -45,7 +45,7 @@ struct Line {
 pub fn forest(fit: &Fit) -> Result<String> {
     let table = fit.table();
     let mut lines = lines(&table);
-    let remark = remark(&lines);
+    let remark = remark(fit, &lines);
     lines.truncate(MOST_LINES);
     let heading = heading(&table, &lines, fit.posterior.is_some());
 
@@ -124,6 +124,8 @@ fn effect(table: &CoefficientTable, row: &TableRow) -> Line {
 /// Two decimals, or as many as it takes to show the width of the interval.
 fn in_print(value: f64, interval: Option<[f64; 2]>, null: f64) -> String {
     let width = interval.map_or((value - null).abs(), |[low, high]| high - low);
+    // A ratio is never rounded to zero.
+    let width = if null == 1.0 { width.min(interval.map_or(value, |ends| ends[0])) } else { width };
     let places = if width > 0.0 { (-width.log10()).ceil().clamp(2.0, 12.0) as usize } else { 2 };
     let show = |value: f64| match value.abs() {
         ..1e6 => format!("{value:.places$}").replace('-', "−"),
@@ -155,10 +157,12 @@ fn heading(table: &CoefficientTable, lines: &[Line], is_posterior: bool) -> Line
     }
 }
 
-fn remark(lines: &[Line]) -> String {
+fn remark(fit: &Fit, lines: &[Line]) -> String {
     let mut remarks = Vec::new();
     if lines.is_empty() {
         remarks.push("No predictor was selected.".to_owned());
+    } else if fit.penalty != Penalty::None && !fit.refitted {
+        remarks.push("The penalty shrinks these estimates.".to_owned());
     }
     if lines.iter().any(|line| line.naive.is_some()) {
         remarks.push("Black: corrected for measurement error. Grey: uncorrected.".to_owned());

@@ -4,7 +4,7 @@ import json
 import os
 import pathlib
 import sys
-from functools import partial
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
@@ -12,14 +12,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from . import _plot, _undilute
-from ._checks import read_predictors
+from ._checks import read_predictors, read_response
 from ._coding import Coding
-from ._columns import Floats, column
+from ._columns import Floats, labels
 from ._data import Data
 from ._notes import warn
 from ._options import translate
 from ._path import Path, assemble
-from ._scores import r_squared
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,6 +50,9 @@ class LinearModel(Coding, BaseEstimator):
     margins_: Floats | None
     intercept_margin_: float | None
     log_likelihood_: float | None
+    p_values_: Floats | None
+    table_: dict[str, Any]
+    performance_: dict[str, float] | None
     intervals_: Floats | None
     intercept_interval_: tuple[float, float] | None
     inclusion_: Floats | None
@@ -95,9 +97,48 @@ class LinearModel(Coding, BaseEstimator):
         Each reading of a replicate has its predictor's, and text has the range of its labels'.
         """
         check_is_fitted(self)
+        if self.formula is not None:
+            raise AttributeError("a formula's terms are not columns of X; see summary()")
         names = self._names or map(str, range(self.n_features_in_))
         sizes = _sizes_of_effects(self._model)
         return np.array([sizes.get(name, 0.0) for name in names])
+
+    def summary(self) -> Any:
+        """The table of coefficients as a pandas data frame, as `undilute fit --table` writes it.
+
+        It has a row for the intercept, each coefficient in the model and each reference level.
+        """
+        import pandas
+
+        check_is_fitted(self)
+        if not hasattr(self, "table_"):
+            raise ValueError("a model file holds only what predicts, so it has no summary")
+        return pandas.DataFrame(self.table_).set_index("name")
+
+    def performance(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        groups: Any = None,
+        exact: bool = False,
+    ) -> dict[str, float]:
+        """The AUC, R² or concordance on new rows, with their error and calibration.
+
+        Without y, the response is found in X. Rows that lack an outcome or a prediction are left
+        out, and counted.
+        """
+        data = self._read_new_rows(X, offset, groups)
+        if y is not None:
+            self._add_outcome(data, y)
+        weights = data.add_optional("sample_weight", sample_weight)
+        for parameter in ("weights", "frequency"):
+            if weights is None and (key := getattr(self, parameter, None)) is not None:
+                weights = data.name_of(key)
+        self._code_new_rows(data)
+        return self._model.performance(data, exact=exact, weights=weights)
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write the model file that `undilute predict` reads, whole or not at all."""
@@ -112,6 +153,7 @@ class LinearModel(Coding, BaseEstimator):
         `coef_names_`. Columns are found by name, and blanks are treated as the command does.
         """
         model = _undilute.Model(pathlib.Path(file).read_text(encoding="utf-8"))
+        _check_kind(cls, model)
         estimator: Self = cls().set_params(drop_incomplete=True)
         estimator._model = model
         estimator.intercept_, terms = model.coefficients()
@@ -143,12 +185,11 @@ class LinearModel(Coding, BaseEstimator):
             or self._fits_around_blanks()
             or any(getattr(self, name, None) is not None for name in readings)
         )
-        tags.input_tags.sparse = self.screen is None
+        tags.input_tags.sparse = True
         return tags
 
     def _adopt(self, model: _undilute.Model) -> None:
-        """Refuse a loaded model that is of another kind, or take what it says of itself."""
-        raise NotImplementedError
+        """Take what a loaded model says of itself."""
 
     def _path(self) -> Path:
         check_is_fitted(self)
@@ -161,22 +202,44 @@ class LinearModel(Coding, BaseEstimator):
         self.__dict__.pop("_model", None)
         return read_predictors(self, X, fitting=True)
 
+    def _response(self, data: Data, y: Any, *, as_labels: bool = False) -> tuple[str, Any]:
+        """The name and values of the response: y, or else the column that the formula names."""
+        name = None if self.formula is None else _undilute.Formula(self.formula).response
+        if y is not None or name is None:
+            y = read_response(y)
+            # A y without a name of its own takes the formula's.
+            return data.add(name or "y", y, as_labels=as_labels), y
+        if as_labels:
+            data.read_as_labels(name)
+        return name, data.series(name)
+
     def _fit(self, data: Data, response: str, more_options: dict[str, Any]) -> None:
-        if self.offset is not None and "offset" in more_options:
-            raise ValueError("give the offset once: set offset to a column of X, or pass it to fit")
-        options = translate(self.get_params(deep=False), data) | more_options
-        path, attributes, model = _undilute.fit(data, response, options)
+        parameters = self.get_params(deep=False)
+        for role in ("offset", "weights", "time"):
+            if parameters.get(role) is not None and role in more_options:
+                raise ValueError(
+                    f"give the {role} once: set {role} to a column of X, or pass it to fit"
+                )
+        validate = parameters.pop("validate")
+        if not isinstance(validate, bool | np.bool_ | Integral) or validate < 0:
+            raise ValueError(f"validate must be True, False or a number of folds, not {validate!r}")
+        options = translate(parameters, data) | more_options
+        folds = None if isinstance(validate, bool | np.bool_) else int(validate)
+        path, attributes, model = _undilute.fit(data, response, options, bool(validate), folds)
         self.path_ = assemble(path, data)
         self.coef_names_ = self.path_.names
         self.__dict__.update(attributes, _model=model)
 
-    def _read_new_rows(self, X: Any, offset: Any) -> Data:
+    def _add_outcome(self, data: Data, y: Any) -> None:
+        data.put(self._model.response, read_response(y))
+
+    def _read_new_rows(self, X: Any, offset: Any, groups: Any = None) -> Data:
         check_is_fitted(self)
         data, name = read_predictors(self, X, fitting=False), self._model.offset
         if offset is not None:
             if name is None:
                 raise ValueError("offset is given, but the model was fitted without one")
-            data.roles.append((name, column(offset, "offset")))
+            data.put(name, offset, "offset")
         elif name is not None and data.position_of(name) is None:
             raise ValueError(
                 f"the model was fitted with the offset '{name}', so pass offset. For "
@@ -187,14 +250,16 @@ class LinearModel(Coding, BaseEstimator):
         for labelled in text:
             data.read_as_labels(labelled)
         data.refuse_unreadable(numeric.__contains__)
+        if groups is not None and self._model.group is not None:
+            data.roles.append((self._model.group, labels(groups, "groups")))
         return data
 
     def _can_model_blanks(self) -> bool:
         """Whether the engine's model of blank predictors serves this method."""
         return not (
-            self.radius is not None
-            or self.solver == "lars"
-            or self.start == "lasso"
+            getattr(self, "radius", None) is not None
+            or getattr(self, "solver", None) == "lars"
+            or getattr(self, "start", None) == "lasso"
             or self.tune in ("elbow", "pivot")
             or getattr(self, "loss", None) == "weighted-score"
         )
@@ -206,21 +271,32 @@ class LinearModel(Coding, BaseEstimator):
         is_validated = getattr(self, "auxiliary", None) is not None
         return self._drops_rows() or self.screen is not None or is_validated
 
-    def _r_squared(self, data: Data, y: Any, weights: Any) -> float:
-        missing = partial(self._missing, data, self._model.response)
-        allow_blanks = self._fits_around_blanks()
-        return r_squared(y, self._evaluate(data), weights, missing, allow_blanks=allow_blanks)
-
-    def _evaluate(self, data: Data, *, exact: bool = False, linear: bool = False) -> Floats:
+    def _evaluate(
+        self, data: Data, *, exact: bool = False, linear: bool = False, at: float | None = None
+    ) -> Floats:
         """Check new rows, and predict them, with NaN where a needed value is missing."""
         self._code_new_rows(data)
-        predictions, notes = self._model.predict(data, exact=exact, linear=linear)
+        predictions, notes = self._model.predict(data, exact=exact, linear=linear, at=at)
         warn(notes)
         return predictions
 
-    def _predict(self, data: Data, *, exact: bool, linear: bool = False) -> Floats:
-        predictions = self._evaluate(data, exact=exact, linear=linear)
+    def _predict(
+        self, data: Data, *, exact: bool, linear: bool = False, at: float | None = None
+    ) -> Floats:
+        predictions = self._evaluate(data, exact=exact, linear=linear, at=at)
         return predictions if self._drops_rows() else complete(predictions)
+
+
+def _check_kind(estimator: type[LinearModel], model: _undilute.Model) -> None:
+    """Refuse a model file that belongs to another estimator."""
+    kind = {"binomial": "Classifier", "cox": "CoxRegressor"}.get(model.family, "Regressor")
+    if kind != "CoxRegressor":
+        is_grouped = hasattr(estimator, "group")
+        if is_grouped and model.group is None:
+            raise ValueError("this is not a mixed model, so load it with another estimator")
+        kind = ("Mixed" if is_grouped else "Sparse") + kind
+    if kind not in (base.__name__ for base in estimator.__mro__):
+        raise ValueError(f"this model is {model.family}, so load it with {kind}")
 
 
 def _sizes_of_effects(model: _undilute.Model) -> dict[str, float]:

@@ -23,8 +23,10 @@ def read_predictors(estimator: Any, X: Any, *, fitting: bool) -> Data:
             input_name="X",
         )
     data = Data(X)
-    # A model from a file knows only the columns that it needs, and finds them by name.
-    if not fitting and not hasattr(estimator, "n_features_in_"):
+    # A model from a file finds the columns that it needs by name. So does one from a formula, whose
+    # X may have held the response.
+    has_formula = getattr(estimator, "formula", None) is not None and is_frame(X)
+    if not fitting and (has_formula or not hasattr(estimator, "n_features_in_")):
         return data
     validate_data(estimator, X, reset=fitting, skip_check_array=True)
     # scikit-learn records and compares names only if they are text.
@@ -48,3 +50,15 @@ def read_response(y: Any) -> Any:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
     is_column = is_frame(y) or len(getattr(y, "shape", ())) == 1
     return vector(y, "y") if is_column else column_or_1d(as_array(y), warn=True)
+
+
+def split_outcome(y: Any) -> tuple[Any, Any] | None:
+    """The events and the times, if y is a structured array as scikit-survival has it."""
+    fields = getattr(getattr(y, "dtype", None), "names", None)
+    if fields is None:
+        return None
+    if len(fields) != 2 or y.dtype[0].kind != "b":
+        raise ValueError(
+            f"y must have two fields, a boolean event and then the time, but has {y.dtype}"
+        )
+    return y[fields[0]], y[fields[1]]

@@ -69,6 +69,19 @@ class Data:
         """Like `add`, for a role that may be unfilled."""
         return None if values is None else self.add(role, values, as_labels=as_labels)
 
+    def put(self, name: str, values: Any, role: str = "y") -> None:
+        """Add a column under the name that a model knows it by."""
+        if self.position_of(name) is not None:
+            raise ValueError(f"{role} is given twice, since X has a column '{name}'")
+        self.roles.append((name, column(values, role)))
+
+    def series(self, name: str) -> Any:
+        """A column of X as it was given."""
+        position = self.position_of(name)
+        if position is None or not is_frame(self._source):
+            raise ValueError(f"pass y, or a data frame X with the response '{name}'")
+        return column_at(self._source, position)
+
     def read_as_labels(self, name: str) -> None:
         """Read a column of X again, if there is one of this name. As numbers it may lose digits."""
         position = self.position_of(name)

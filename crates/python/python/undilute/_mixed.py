@@ -1,21 +1,69 @@
-"""Linear mixed models, with a penalty on the fixed effects."""
+"""Mixed models, with a penalty on the fixed effects."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
-from sklearn.base import RegressorMixin
+from numpy.typing import NDArray
 
 from ._base import LinearModel
-from ._checks import read_response
-from ._columns import Floats, labels
+from ._columns import Floats
 from ._data import Columns, Data
-from ._parameters import Selection
+from ._families import Classification, Regression
+from ._parameters import Column, Selection
 from ._path import add_roles
-from ._undilute import DEFAULTS, Model
+from ._undilute import DEFAULTS, Formula
+
+Self = TypeVar("Self", bound="Grouped")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class MixedRegressor(Selection, RegressorMixin, LinearModel):
+class Grouped(Selection, LinearModel):
+    """A model whose rows belong to subjects."""
+
+    __metadata_request__fit: ClassVar = {"groups": True}
+    __metadata_request__predict: ClassVar = {"groups": True}
+    __metadata_request__score: ClassVar = {"groups": True}
+
+    group: Column | None = None
+    random_slopes: Columns | None = None
+
+    def fit(
+        self: Self,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        offset: Any = None,
+        fold_ids: Any = None,
+    ) -> Self:
+        """Fit. `groups` names each row's subject, and the rest are as for `SparseRegressor`."""
+        data = self._begin_fit(X)
+        if (groups is not None) == self._finds_subjects_in_x():
+            raise ValueError(
+                "name the subjects once: set group to a column of X, or pass groups. "
+                "Cross-validation keeps groups for its splitter, unless metadata routing is enabled"
+            )
+        self._fit_response(data, y, add_roles(data, None, offset, groups, fold_ids))
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """What the methods ask for. If X names the subjects, `groups` is the splitter's alone."""
+        requests = super().get_metadata_routing()
+        if self._finds_subjects_in_x():
+            for name in ("fit", "predict", "predict_proba", "decision_function", "score"):
+                if hasattr(self, name):
+                    getattr(requests, name).add_request(param="groups", alias=False)
+        return requests
+
+    def _finds_subjects_in_x(self) -> bool:
+        in_formula = self.formula is not None and Formula(self.formula).group is not None
+        return self.group is not None or in_formula
+
+    def _read_scored_rows(self, X: Any, groups: Any, offset: Any) -> Data:
+        return self._read_new_rows(X, offset, None if self._finds_subjects_in_x() else groups)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MixedRegressor(Grouped, Regression):
     """A sparse regression for repeated measures, with a random intercept for each subject.
 
     It has the parameters and attributes of `SparseRegressor` that apply to it, and these.
@@ -23,48 +71,30 @@ class MixedRegressor(Selection, RegressorMixin, LinearModel):
     Parameters
     ----------
     group : str or int, optional
-        The column of X that names each row's subject, unless `fit` is given `groups`.
+        The column of X that names each row's subject, unless a formula does or `fit` is given
+        `groups`.
     random_slopes : columns, optional
         Columns with a random slope. They are also unpenalised predictors.
     reml : bool
-        Whether variances are estimated by REML instead of maximum likelihood.
+        Whether a Gaussian model's variances are estimated by REML instead of maximum likelihood.
 
     Attributes
     ----------
-    residual_variance_ : float
-        The variance of the noise.
+    residual_variance_ : float or None
+        The variance of the noise, if the family has one.
     random_covariance_ : ndarray
         The covariance of a subject's random effects, intercept first.
     subjects_, random_effects_
         Each subject's label as text, and a row of its predicted effects.
     """
 
-    __metadata_request__fit: ClassVar = {"groups": True}
-    __metadata_request__predict: ClassVar = {"groups": True}
-    __metadata_request__score: ClassVar = {"groups": True}
-
-    group: str | int | None = None
-    random_slopes: Columns | None = None
     reml: bool = DEFAULTS["reml"]
 
-    def fit(
-        self, X: Any, y: Any, groups: Any = None, offset: Any = None, fold_ids: Any = None
-    ) -> "MixedRegressor":
-        """Fit. `groups` names each row's subject, and the rest are as for `SparseRegressor`."""
-        data = self._begin_fit(X)
-        response = data.add("y", read_response(y))
-        if (groups is None) == (self.group is None):
-            raise ValueError(
-                "name the subjects once: set group to a column of X, or pass groups. "
-                "Cross-validation keeps groups for its splitter, unless metadata routing is enabled"
-            )
-        roles = add_roles(data, None, offset, groups, fold_ids)
-        self._fit(data, response, roles | {"family": "gaussian"})
-        return self
-
-    def predict(self, X: Any, groups: Any = None, offset: Any = None) -> Floats:
+    def predict(
+        self, X: Any, groups: Any = None, offset: Any = None, *, exact: bool = False
+    ) -> Floats:
         """The mean response, with the random effects of each subject who is named and known."""
-        return self._predict(self._read_subjects(X, groups, offset), exact=False)
+        return self._predict(self._read_new_rows(X, offset, groups), exact=exact)
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None
@@ -73,26 +103,39 @@ class MixedRegressor(Selection, RegressorMixin, LinearModel):
 
         `groups` is ignored if a column of X names the subjects.
         """
-        data = self._read_subjects(X, groups if self.group is None else None, offset)
-        return self._r_squared(data, y, sample_weight)
+        return self._r_squared(self._read_scored_rows(X, groups, offset), y, sample_weight)
 
-    def get_metadata_routing(self) -> Any:
-        """What the methods ask for. If X names the subjects, `groups` is the splitter's alone."""
-        requests = super().get_metadata_routing()
-        if self.group is not None:
-            for method in (requests.fit, requests.predict, requests.score):
-                method.add_request(param="groups", alias=False)
-        return requests
 
-    def _can_model_blanks(self) -> bool:
-        return False
+@dataclass(kw_only=True, eq=False, repr=False)
+class MixedClassifier(Grouped, Classification):
+    """A sparse logistic regression for repeated measures, with random effects for each subject.
 
-    def _read_subjects(self, X: Any, groups: Any, offset: Any) -> Data:
-        data = self._read_new_rows(X, offset)
-        if groups is not None and self._model.group is not None:
-            data.roles.append((self._model.group, labels(groups, "groups")))
-        return data
+    The subjects are as for `MixedRegressor`, and the classes as for `SparseClassifier`.
+    """
 
-    def _adopt(self, model: Model) -> None:
-        if model.group is None:
-            raise ValueError("this is not a mixed model, so load it with another estimator")
+    __metadata_request__decision_function: ClassVar = {"groups": True}
+    __metadata_request__predict_proba: ClassVar = {"groups": True}
+
+    def decision_function(
+        self, X: Any, groups: Any = None, offset: Any = None, *, exact: bool = False
+    ) -> Floats:
+        """The log-odds, with the random effects of each subject who is named and known."""
+        return self._predict(self._read_new_rows(X, offset, groups), exact=exact, linear=True)
+
+    def predict_proba(
+        self, X: Any, groups: Any = None, offset: Any = None, *, exact: bool = False
+    ) -> Floats:
+        """The probability of each class, with the arguments of `decision_function`."""
+        return self._probabilities(self._read_new_rows(X, offset, groups), exact=exact)
+
+    def predict(
+        self, X: Any, groups: Any = None, offset: Any = None, *, exact: bool = False
+    ) -> NDArray[Any]:
+        """The more probable class, with the arguments of `decision_function`."""
+        return self._classify(self.decision_function(X, groups, offset, exact=exact))
+
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None
+    ) -> float:
+        """The accuracy, with the arguments of `MixedRegressor.score`."""
+        return self._accuracy(self._read_scored_rows(X, groups, offset), y, sample_weight)

@@ -8,6 +8,9 @@ import numpy as np
 from ._coding import declare
 from ._columns import is_frame, is_pandas, label, numbers, several
 from ._data import Data
+from ._undilute import Formula
+
+_NUMERIC_ROLES = ("offset", "weights", "frequency", "trials", "time", "entry")
 
 
 def translate(arguments: Mapping[str, Any], data: Data) -> dict[str, Any]:
@@ -27,14 +30,21 @@ def translate(arguments: Mapping[str, Any], data: Data) -> dict[str, Any]:
             (options.setdefault(section, {}) if section else options)[key] = convert(value, data)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{name}: {error}") from None
-    for subjects in (options.get("group"), options.get("error", {}).get("replicates_by")):
-        if subjects is not None:
-            data.read_as_labels(subjects)
-    data.refuse_unreadable(lambda name: _is_used(name, options))
+    formula = Formula(options["formula"]) if "formula" in options else None
+    for name in _labels(options) + (formula.labels if formula else []):
+        data.read_as_labels(name)
+    data.refuse_unreadable(lambda name: _is_used(name, options, formula))
     return options
 
 
-def _is_used(column: str, options: dict[str, Any]) -> bool:
+def _labels(options: dict[str, Any]) -> list[str]:
+    """The columns that only label rows."""
+    names = [options.get(role) for role in ("group", "cluster", "design_strata")]
+    names += [options.get("error", {}).get("replicates_by"), *options.get("strata", [])]
+    return [name for name in names if name is not None]
+
+
+def _is_used(column: str, options: dict[str, Any], formula: Formula | None) -> bool:
     """Whether a fit reads a column, under its own name or as a reading of a replicate."""
     chosen, error = options.get("predictors", {}), options.get("error", {})
     names = {column.lower()}
@@ -48,8 +58,11 @@ def _is_used(column: str, options: dict[str, Any]) -> bool:
     roles = ("unpenalized", "random_slopes", "auxiliary")
     forced = [name for role in roles for name in options.get(role, [])]
     forced += [deviations for _, deviations in error.get("sd", [])]
-    if is_among(forced) or column == options.get("offset"):
+    forced += [options[role] for role in _NUMERIC_ROLES if role in options]
+    if is_among(forced + (formula.columns if formula else [])):
         return True
+    if formula and not formula.has_dot:
+        return False
     return is_among(chosen.get("only", [column])) and not is_among(chosen.get("exclude", []))
 
 
@@ -117,6 +130,36 @@ def _misclassified(value: Any, data: Data) -> list[tuple[str, list[float]]]:
     return [(data.name_of(key), _floats(pair, data)) for key, pair in value.items()]
 
 
+def _column(value: Any, data: Data) -> str:
+    return data.name_of(value)
+
+
+def _text(value: Any, _: Data) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"{value!r} is not text")
+    return value
+
+
+def _reference(value: Any, data: Data) -> list[tuple[str, str]]:
+    if not isinstance(value, Mapping):
+        raise ValueError("it must map each factor to its reference level")
+    return [(data.name_of(key), label(level)) for key, level in value.items()]
+
+
+def _column_groups(value: Any, data: Data) -> list[tuple[str, list[str]]]:
+    if not isinstance(value, Mapping):
+        raise ValueError("it must map each group's name to its columns")
+    return [(str(name), _columns(members, data)) for name, members in value.items()]
+
+
+def _steps(value: Any, data: Data) -> dict[str, Any]:
+    steps = dict(value) if isinstance(value, Mapping) else {None: value}
+    general = steps.pop(None, None)
+    if general is not None and not (isinstance(general, str) and general == "sd"):
+        raise ValueError('it must be "sd", or map predictors to their steps')
+    return {"sd": general is not None, "named": _per_column(steps, data)}
+
+
 def _suffixes(value: Any, _: Data) -> list[list[str]]:
     lists = several(value)
     return [lists] if lists and isinstance(lists[0], str) else [several(one) for one in lists]
@@ -134,12 +177,16 @@ _RULES: dict[str, tuple[str, Callable[[Any, Data], Any]]] = {
     "error_covariance": ("error.covariance", _covariance),
     "replicates": ("error.replicates", _replicates),
     "replicate_suffixes": ("error.replicate_suffixes", _suffixes),
-    "replicates_by": ("error.replicates_by", lambda value, data: data.name_of(value)),
+    "replicates_by": ("error.replicates_by", _column),
     "error_sd": ("error.sd", _error_sd),
     "misclassified": ("error.misclassified", _misclassified),
     "auxiliary": ("auxiliary", _columns),
-    "group": ("group", lambda value, data: data.name_of(value)),
-    "offset": ("offset", lambda value, data: data.name_of(value)),
+    **{role: (role, _column) for role in (*_NUMERIC_ROLES, "group", "cluster", "design_strata")},
+    "strata": ("strata", _columns),
+    "formula": ("formula", _text),
+    "reference": ("reference", _reference),
+    "column_groups": ("column_groups", _column_groups),
+    "per": ("per", _steps),
     "event": ("event", lambda value, _: label(value)),
     "initial": ("initial", lambda value, _: several(value)),
     "penalty_factors": ("penalty_factors", _per_column),

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from . import _plot, _undilute
+from ._checks import split_outcome
 from ._columns import Floats, Indices
 from ._data import Data
 from ._notes import warn
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Path:
-    """The fits along a grid. Each array has an entry for each point.
+    """The fits along a grid. Each array but `sds` has an entry for each point.
 
     Attributes
     ----------
@@ -37,6 +38,8 @@ class Path:
         Why the path ends before its grid does, if it could not go on.
     notes : list of str
         What a reader of the result should know.
+    sds : ndarray
+        The standard deviation of the true values of each column of `coef`.
     """
 
     lambdas: Floats
@@ -49,6 +52,7 @@ class Path:
     chosen: int | None
     ended: str | None
     notes: list[str]
+    sds: Floats
     _compressed: tuple[Floats, Indices, Indices]
     _width: int
     _names: list[str] | None
@@ -96,7 +100,7 @@ def path(
     X : array, data frame or sparse matrix
         The predictors. A Fortran-ordered array of doubles is not copied.
     y : array
-        The response.
+        The response, or for Cox regression a structured array of the event and the time.
     sample_weight, offset, groups, fold_ids : array, optional
         As for the estimators' `fit`. `offset` may also be a column of X.
     tune : str
@@ -111,10 +115,19 @@ def path(
     if np.isscalar(offset):
         options["offset"], offset = offset, None
     data = Data(X)
-    response = data.add("y", y)
     roles = add_roles(data, sample_weight, offset, groups, fold_ids)
+    response, follow_up = add_outcome(data, y)
+    roles |= follow_up
     arguments = translate({**options, "tune": tune}, data) | roles
     return assemble(_undilute.path(data, response, arguments), data)
+
+
+def add_outcome(data: Data, y: Any) -> tuple[str, dict[str, Any]]:
+    """Add y, and return its name, and the option that names its times if it has any."""
+    if outcome := split_outcome(y):
+        event, time = map(data.add, y.dtype.names, outcome)
+        return event, {"time": time}
+    return data.add("y", y), {}
 
 
 def add_roles(data: Data, weights: Any, offset: Any, groups: Any, fold_ids: Any) -> dict[str, Any]:

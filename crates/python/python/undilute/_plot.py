@@ -11,23 +11,25 @@ if TYPE_CHECKING:
 
     from ._path import Path
 
-MOST_LABELS = 10
 MOST_ROWS = 20
 
 
 def coefficients(path: "Path", ax: "Axes | None") -> "Axes":
-    """A line for each predictor that ever enters, with the largest ones named."""
+    """A line for each predictor that ever enters, per standard deviation. The model's are named."""
     ax, grid = _along(path, ax)
     entered = np.unique(path.coef.indices)
-    values = path.coef[:, entered].toarray()
-    for rank, line in enumerate(np.argsort(-np.abs(values).max(axis=0))):
-        if rank < MOST_LABELS:
+    values = path.coef[:, entered].toarray() * path.sds[entered]
+    sizes = np.abs(values[-1 if path.chosen is None else path.chosen])
+    named = min(int(np.count_nonzero(sizes)), MOST_ROWS)
+    for rank, line in enumerate(np.argsort(-sizes)):
+        if rank < named:
             ax.plot(grid, values[:, line], label=path.names[entered[line]])
         else:
             ax.plot(grid, values[:, line], color="lightgrey", zorder=1)
-    if entered.size:
-        ax.legend(fontsize="small")
-    ax.set_ylabel("coefficient")
+    if named:
+        is_all = named == np.count_nonzero(sizes)
+        ax.legend(fontsize="small", title=None if is_all else f"the {named} largest")
+    ax.set_ylabel("coefficient for one standard deviation")
     return ax
 
 

@@ -10,12 +10,13 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from . import _plot
-from ._checks import read_predictors, read_response
+from ._checks import read_predictors, read_response, split_outcome
 from ._coding import Coding
 from ._columns import Floats, Indices, numbers
 from ._data import Columns, Data
 from ._notes import warn
 from ._options import translate
+from ._path import add_outcome
 from ._undilute import DEFAULTS, screen
 
 if TYPE_CHECKING:
@@ -26,18 +27,22 @@ if TYPE_CHECKING:
 class Screener(Coding, SelectorMixin, BaseEstimator):
     """Keeps the columns on which y depends most. Both X and y may have missing values.
 
+    For survival times, y is a structured array as for `CoxRegressor`.
+
     Parameters
     ----------
     keep : int, optional
         How many to keep; by default n / ln n.
     statistic : {"dcor", "dcor-corrected", "pearson", "spearman"}
         What to rank them by.
-    impute : {"mean", "zero", "drop"}
+    impute : {"combined", "mean", "zero", "drop"}
         What stands in for a missing response.
     explain : bool
         Whether to rank them for the missingness and on the complete rows too.
     predictors : columns, optional
         The columns to rank; by default all but those that only name or number the rows.
+    entry, strata : columns, optional
+        For survival times, as for `CoxRegressor`.
     na, not_na, text
         What the values mean, as for `SparseRegressor`.
 
@@ -56,12 +61,15 @@ class Screener(Coding, SelectorMixin, BaseEstimator):
     impute: str = DEFAULTS["impute"]
     explain: bool = DEFAULTS["explain"]
     predictors: Columns | None = None
+    entry: str | int | None = None
+    strata: Columns | None = None
 
     def fit(self, X: Any, y: Any) -> "Screener":
         """Rank the columns of X."""
         self.__dict__.pop("kept_", None)
         data = read_predictors(self, X, fitting=True)
-        found = screen(data, data.add("y", read_response(y)), translate(self.get_params(), data))
+        response, follow_up = add_outcome(data, y if split_outcome(y) else read_response(y))
+        found = screen(data, response, translate(self.get_params(), data) | follow_up)
         warn(found.pop("notes"))
         self.scores_: Floats = found.pop("scores_")
         self.kept_: Indices = found.pop("kept_")
