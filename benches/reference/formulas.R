@@ -40,7 +40,8 @@ describe <- function(fit, options) {
   list(options = options, names = I(names(coef(fit))), estimates = I(table[, 1]), errors = I(table[, 2]))
 }
 formula_case <- function(text, family = "gaussian") {
-  fit <- glm(as.formula(text), family, data, control = exact)
+  # R drops the rows that are blank in a column even when the formula subtracts it.
+  fit <- glm(as.formula(text), family, replace(data, "patchy", 0), control = exact)
   right <- delete.response(terms(fit))
   frame <- model.frame(right, cbind(new, data[1:6, setdiff(names(data), names(new))]), xlev = fit$xlevels)
   c(describe(fit, list(formula = text, family = family)), list(

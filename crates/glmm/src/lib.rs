@@ -17,6 +17,3 @@ pub use marginal::Marginal;
 use marginal::Noise;
 pub use model::{Model, population_mean};
 pub use objective::Penalised;
-/// HACK
-#[inline(never)]
-pub fn fast(k: usize) -> &'static dyn glm_loss::Loss { [&glm_loss::Gaussian as &dyn glm_loss::Loss, &glm_loss::Logistic, &glm_loss::Poisson, &glm_loss::Gamma][k] }

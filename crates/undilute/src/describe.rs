@@ -98,11 +98,7 @@ fn describe_error(context: &Context, correction: &mut Correction, notes: &mut Ve
     let of_one_reading = |&(j, share): &(usize, f64)| {
         let of_mean = noise.whole.mean_variance(j, context.sample.weights());
         let signal = of_mean * share / (1.0 - share);
-        let (own, design) = (noise.replicated(j)?, context.sample.design());
-        let squares = |reading: Vec<f64>| {
-            reading.iter().zip(0..).map(|(x, row)| (x - design.get(row, j)).powi(2)).sum::<f64>()
-        };
-        Some((j, signal / (signal + own.readings().map(squares).sum::<f64>() / own.freedom)))
+        Some((j, signal / (signal + noise.replicated(j)?.variance())))
     };
     correction.reading_reliability =
         correction.reliability.iter().filter_map(of_one_reading).collect();

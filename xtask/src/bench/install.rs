@@ -108,7 +108,8 @@ fn r_binding() -> Result<Installed> {
 
 fn r_package(name: &str) -> Result<Installed> {
     let find = |interpreter| find_in_r(interpreter, name);
-    let prefix = home().join("r");
+    // conda-forge has grpreg only for an old R, which would hold the other peers back.
+    let prefix = home().join(if name == "grpreg" { "r-grpreg" } else { "r" });
     let private = || find(prefix.join("bin/Rscript"));
     find("Rscript".into()).or_else(|_| private()).or_else(|_| {
         eprintln!("installing {name}");

@@ -93,7 +93,8 @@ fn the_table_of_what_each_method_takes_is_true() {
     for row in rows {
         for (feature, takes) in header.iter().zip(&row).skip(2) {
             let (method, feature) = (row[1].trim_matches('`'), feature.split('`').nth(1).unwrap());
-            let is_binary = [method, feature].iter().any(|own| own.contains("--time")) || feature.contains("binomial");
+            let is_binary = [method, feature].iter().any(|own| own.contains("--time"))
+                || feature.contains("binomial");
             let response = if is_binary { "b" } else { "y" };
             let repeated = if method.contains(feature) { "" } else { feature };
             let arguments =

@@ -65,7 +65,7 @@ impl Family {
     pub(crate) fn traits(&self) -> Traits<'_> {
         match self {
             Self::Gaussian => Traits {
-                loss: glmm::fast(0),
+                loss: &glm_loss::Gaussian,
                 title: "Linear",
                 ratio: None,
                 information: Information::Observed,
@@ -75,21 +75,21 @@ impl Family {
                 },
             },
             Self::Binomial => Traits {
-                loss: glmm::fast(1),
+                loss: &glm_loss::Logistic,
                 title: "Logistic",
                 ratio: Some("odds ratio"),
                 information: Information::Observed,
                 log_likelihood: |loss, _| Some(-loss),
             },
             Self::Poisson => Traits {
-                loss: glmm::fast(2),
+                loss: &glm_loss::Poisson,
                 title: "Poisson",
                 ratio: Some("rate ratio"),
                 information: Information::Observed,
                 log_likelihood: |loss, y| Some(-loss - (y.mean_of)(|y| ln_gamma(y + 1.0))),
             },
             Self::Gamma => Traits {
-                loss: glmm::fast(3),
+                loss: &glm_loss::Gamma,
                 title: "Gamma",
                 ratio: Some("mean ratio"),
                 information: Information::Constant,
@@ -100,7 +100,7 @@ impl Family {
             },
             // Given the baseline hazard, a row's event is a Poisson count.
             Self::Cox => Traits {
-                loss: glmm::fast(2),
+                loss: &glm_loss::Poisson,
                 title: "Cox",
                 ratio: Some("hazard ratio"),
                 information: Information::Observed,

@@ -18,7 +18,7 @@ fn penalty_per_term(context: &Context, criterion: Tune) -> f64 {
         (information(context).ln(), (context.candidates() as f64).ln());
     // Chen and Chen's condition for consistency, but never below the customary one half.
     // A mixed model's rows overstate its information, so it takes the strictest value.
-    let least = if context.frame.grouping.is_some() && std::env::var("HALF").is_err() { 1.0 } else { 0.5 };
+    let least = if context.frame.grouping.is_some() { 1.0 } else { 0.5 };
     let gamma = (1.0 - 0.5 * log_rows / log_candidates).max(least);
     log_rows + if criterion == Tune::Ebic { 2.0 * gamma * log_candidates } else { 0.0 }
 }
