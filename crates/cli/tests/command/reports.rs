@@ -8,7 +8,8 @@ fn cohort() -> Desk {
     let line = |i: u32| {
         let (x, arm) = (10.0 * wave(i, 1.1), ["=A1", "high", "low"][i as usize % 3]);
         let risk = 0.1 * x + 1.5 * wave(i, 7.7) + wave(i / 4, 5.0) + f64::from(i % 3) / 2.0;
-        let (time, died, sick) = ((-risk).exp(), u8::from(i % 4 > 0), u8::from(risk > 0.5));
+        let (time, died, sick) =
+            ((-risk).exp(), u8::from(!i.is_multiple_of(4)), u8::from(risk > 0.5));
         let design = format!("{},{},{},{}", i / 4, i / 20 % 2, i / 40, 1.5 + f64::from(i % 5));
         format!("{i:04},{x},{},{arm},{risk},{sick},{time},{died},{design}\n", wave(i, 2.3))
     };

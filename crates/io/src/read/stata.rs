@@ -179,7 +179,7 @@ impl Rest<'_> {
             Entry::LongString => inside("<strls>", "GSO")
                 .and_then(|id| id.get(if release == Release::V117 { 9 } else { 13 }..)),
             Entry::ValueLabels if release.is_xml_like() => inside("<value_labels>", "<lbl>"),
-            Entry::ValueLabels => Some(rest).filter(|_| release >= Release::V108),
+            Entry::ValueLabels => (release >= Release::V108).then_some(rest),
         };
         let Some(&length) = at_length.and_then(<[u8]>::first_chunk) else { return Ok(()) };
         let decode = if header.byte_order() == ByteOrder::BigEndian {
