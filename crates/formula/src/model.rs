@@ -147,7 +147,7 @@ impl Formula {
                     }
                 }
                 "|" | "||" => Err(node.refuse(
-                    "random effects go in parentheses, with one bar, as in (1 + time | id)",
+                    "random effects go in parentheses, with one bar, as in (1 + time | id), and are always correlated",
                 )),
                 _ => self.read_product(node, first, rest),
             },

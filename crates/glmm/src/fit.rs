@@ -186,6 +186,21 @@ impl Model<'_> {
         Ok(problem.fit(&best))
     }
 
+    /// Whether the model has random slopes that are too wide for Laplace's approximation, beside
+    /// these covariates. Its maximum may then be far from the likelihood's, so use
+    /// [`with_nodes`](Self::with_nodes).
+    pub fn needs_quadrature(&self, sample: &Sample, covariates: &[usize]) -> bool {
+        /// At this spread of η most subjects have one outcome throughout, or no counts, and a
+        /// subject's integrand is far from normal.
+        const WIDE_SD: f64 = 3.0;
+        let is_wide = || {
+            let mut problem = Problem::new(self, sample, covariates)?;
+            problem.climb(None, UNCLAIMED / self.total_weight)?;
+            Ok::<_, Error>(problem.marginal.variances.standard_deviation() > WIDE_SD)
+        };
+        self.effects() > 1 && !self.loss().has_dispersion() && is_wide().unwrap_or(false)
+    }
+
     /// A [`fit`](Self::fit) with its covariance.
     pub fn fit_with_covariance(&self, sample: &Sample, covariates: &[usize]) -> Result<Fit> {
         let mut problem = Problem::new(self, sample, covariates)?;

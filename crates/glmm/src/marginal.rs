@@ -139,7 +139,7 @@ impl<'a> Marginal<'a> {
     pub(crate) fn evaluate(&mut self) -> f64 {
         let (model, scale) = (self.model, self.scale());
         let Variances { ref covariance, dispersion, overdispersion, .. } = self.variances;
-        let (loss, nodes, noise) = (model.loss(), &model.rule.0[..], self.noise.as_ref());
+        let (loss, nodes, noise) = (model.loss(), &*model.nodes, self.noise.as_ref());
         let integrand = Integrand {
             loss,
             nodes,
@@ -150,7 +150,7 @@ impl<'a> Marginal<'a> {
             noise,
         };
         // Finding a mode and differentiating there take about as much as eight nodes.
-        let work = self.eta.len() * (nodes.len() + 8) / model.bundles.len();
+        let work = self.eta.len() * (nodes.points().len() + 8) / model.bundles.len();
         let tasks = model.bundles.par_iter().zip(&mut self.integrals);
         tasks
             .with_min_len(TASK_SIZE.div_ceil(work))

@@ -3,21 +3,23 @@
 use std::sync::{Arc, LazyLock};
 
 use glm_loss::Loss;
-use latent::{Density, Rule};
+use latent::Density;
 use optim::{InputError, Matrix, RandomEffects, Rows};
 
 use crate::error::{Error, Result, check_length};
-use crate::integral::{Bundle, rows_by_subject};
+use crate::integral::{Bundle, Nodes, rows_by_subject};
 
 /// Enough for five digits of the estimates, unless subjects differ by many units of η.
-static DEFAULT_RULE: LazyLock<Arc<Rule>> = LazyLock::new(|| Arc::new(Rule::new(25)));
+static DEFAULT_NODES: LazyLock<Arc<Nodes>> = LazyLock::new(|| Arc::new(Nodes::new(25, 1)));
+/// The most nodes that a subject's effects get together.
+const MOST_NODES: f64 = 625.0;
 
 /// A generalised linear mixed model with one grouping factor, before its columns are chosen.
 ///
 /// See the crate's front page for an example.
 pub struct Model<'a> {
     pub(crate) density: Density<'a>,
-    pub(crate) rule: Arc<Rule>,
+    pub(crate) nodes: Arc<Nodes>,
     pub(crate) is_overdispersed: bool,
     pub(crate) response: &'a [f64],
     pub(crate) weights: Vec<f64>,
@@ -58,10 +60,14 @@ impl<'a> Model<'a> {
         if members.iter().all(|rows| rows.windows(2).all(repeats)) {
             return Err(Error::ConstantWithinSubjects);
         }
-        let is_exact = effects.per_group() > 1 || loss.is_least_squares();
+        let by_laplace = effects.per_group() > 1 || loss.is_least_squares();
         let unweighted = Self {
             density,
-            rule: if is_exact { Arc::new(Rule::new(1)) } else { DEFAULT_RULE.clone() },
+            nodes: if by_laplace {
+                Arc::new(Nodes::new(1, effects.per_group()))
+            } else {
+                DEFAULT_NODES.clone()
+            },
             is_overdispersed: false,
             response,
             weights: Vec::new(),
@@ -76,12 +82,13 @@ impl<'a> Model<'a> {
         Ok(unweighted.weighted(weights))
     }
 
-    /// Integrates a lone random intercept over this many nodes, from 1 to 100. One node is
-    /// Laplace's approximation.
+    /// Integrates each random effect over this many nodes, from 1 to 100, or over fewer if they
+    /// would make more than 625 together. One node is Laplace's approximation.
     #[must_use]
     pub fn with_nodes(mut self, nodes: usize) -> Self {
-        if self.effects() == 1 && !self.loss().is_least_squares() {
-            self.rule = Arc::new(Rule::new(nodes.clamp(1, 100)));
+        if !self.loss().is_least_squares() {
+            let most = (MOST_NODES + 0.5).powf(1.0 / self.effects() as f64) as usize;
+            self.nodes = Arc::new(Nodes::new(nodes.clamp(1, most.min(100)), self.effects()));
         }
         self
     }
@@ -108,7 +115,7 @@ impl<'a> Model<'a> {
             total_weight: weights.iter().sum(),
             least: least.sum(),
             weights,
-            rule: self.rule.clone(),
+            nodes: self.nodes.clone(),
             design: self.design.clone(),
             to_caller: self.to_caller.clone(),
             ..*self

@@ -48,7 +48,7 @@ pub enum Error {
     #[error("the response '{column}' has only one class, '{present}': the other is absent")]
     OneClass { column: String, present: String },
     #[error(
-        "only {kept} of {rows} rows are complete; most blanks are in {}, so fill those, or exclude any that are predictors",
+        "only {kept} of {rows} rows are complete; most blanks are in {}, so fill those, exclude any that are predictors, or give --missing drop to fit these rows",
         list(.blame)
     )]
     MostlyIncomplete { kept: usize, rows: usize, blame: Vec<String> },
@@ -87,7 +87,7 @@ pub enum Error {
     Collinear { column: String },
     #[error(
         "there is no finite fit, because of separation: some outcomes are predicted perfectly by \
-         {}; leave that out, merge rare labels, or penalise it",
+         {}; leave that out, merge rare labels, or penalise it without a refit",
         if .columns.is_empty() { "the covariates".into() } else { list(.columns) }
     )]
     Separation { columns: Vec<String> },

@@ -20,6 +20,12 @@ pub enum Note {
     )]
     WholeWeights { column: String },
     #[error(
+        "the clusters leave only {} of freedom, too few to trust the standard errors; if they are \
+         numbered within strata, give --design-strata",
+        count(*.freedom, "degree")
+    )]
+    FewClusters { freedom: usize },
+    #[error(
         "set aside {}, which only names or numbers the rows; list it in --predictors to fit it",
         list(.columns)
     )]
@@ -167,6 +173,11 @@ pub enum Note {
     SingularRandomEffects,
     #[error("the variance between subjects cannot be trusted, because {why}")]
     DoubtfulVariance { why: String },
+    #[error(
+        "the subjects differ too much for Laplace's approximation, so their slopes were integrated \
+         by quadrature; glmer's estimates will differ"
+    )]
+    SlopesByQuadrature,
     #[error(
         "the hazards of {} are clearly not proportional, so each hazard ratio is an average over \
          time; stratify by a factor, or split the follow-up",

@@ -2,7 +2,7 @@
 
 use optim::Matrix;
 
-use super::block::{Block, Parameters};
+use super::block::{Block, Change, Parameters};
 use super::conditional::Conditional;
 
 /// The analysis of variance on some of the subjects.
@@ -86,8 +86,19 @@ impl<'a> Analysis<'a> {
             let mean_square = Matrix::zeros(size, size).plus(self.freedom[at].recip(), &left);
             (slopes, mean_square.plus(-1.0, &self.errors[at]))
         });
+        let change = |k: usize| Change {
+            signal: visit[(k, k)],
+            error: self.errors[0][(k, k)],
+            freedom: self.freedom[0],
+        };
+        let changes = (0..size).map(change).collect();
         let subject = means.plus(-self.share, &visit);
-        Parameters { slopes: [within, between], roots: [visit, subject].map(root_of_nearest) }
+        Parameters {
+            slopes: [within, between],
+            roots: [visit, subject].map(root_of_nearest),
+            changes,
+            given_response: None,
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 //! deviations within the subject and in their means; s and e are the subject's and the visit's
 //! normal parts. The covariances are those of the analysis of variance, less the readings' error.
 //! Blanks are replaced by their conditional moments until that settles, as in the EM algorithm.
+//! Those moments are also given the response, on which the blanks may depend.
 
 use std::collections::HashMap;
 
@@ -18,6 +19,7 @@ use crate::search::dot;
 /// The regression among subjects takes one exact column for this many of them.
 const SUBJECTS_PER_COLUMN: usize = 5;
 
+#[derive(Clone)]
 pub(super) struct Block<'a> {
     pub data: &'a Data<'a>,
     pub uncertain: Vec<usize>,
@@ -33,6 +35,7 @@ pub(super) struct Block<'a> {
 }
 
 /// How a row was read.
+#[derive(Clone)]
 pub(super) struct Pattern {
     /// The columns of which it has a reading. A baseline one counts in one row of its subject.
     pub seen: Vec<usize>,
@@ -47,6 +50,17 @@ pub(super) struct Parameters {
     pub slopes: [Matrix; 2],
     /// Roots of the covariances of e and s.
     pub roots: [Matrix; 2],
+    pub changes: Vec<Change>,
+    /// Those of the model that filled the blanks, from which a similar estimate can start.
+    pub given_response: Option<Box<Parameters>>,
+}
+
+/// The two parts of a column's residual variance within subjects. The signal may be negative.
+#[derive(Clone, Copy)]
+pub(super) struct Change {
+    pub signal: f64,
+    pub error: f64,
+    pub freedom: f64,
 }
 
 impl Data<'_> {
@@ -165,8 +179,53 @@ impl<'a> Block<'a> {
         })
     }
 
+    /// Refuses an error that is clearly larger than what the exact columns leave of a column's
+    /// variance within subjects.
+    pub fn check_change(&self, parameters: &Parameters) -> Result<()> {
+        /// A variance this many standard errors under the error's is not chance, among many columns.
+        const BEYOND_CHANCE: f64 = 4.0;
+        for (&column, &Change { signal, error, freedom }) in
+            self.uncertain.iter().zip(&parameters.changes)
+        {
+            if error > 0.0
+                && signal + error < error * (-BEYOND_CHANCE * (2.0 / freedom).sqrt()).exp()
+            {
+                let unit = self.data.profiles[column].sd.powi(2);
+                let (variance, error) = (unit * (signal + error), unit * error);
+                return Err(Error::ErrorExceedsChange { column, variance, error });
+            }
+        }
+        Ok(())
+    }
+
     /// The estimate from the subjects that are `kept`.
     pub fn estimate(&self, kept: impl Fn(usize) -> bool, start: Option<&Parameters>) -> Parameters {
+        let Some(informed) = self.given_response() else { return self.settle(kept, start) };
+        let own = informed.settle(&kept, start.and_then(|start| start.given_response.as_deref()));
+        let (conditional, mut filled) = (Conditional::new(&informed, &own), self.readings.clone());
+        let pairs = filled.values.iter_mut().zip(&conditional.means.values);
+        pairs.filter(|pair| pair.0.is_nan()).for_each(|(blank, mean)| *blank = *mean);
+        let parameters = Analysis::new(self, kept).parameters(&filled, Some(&conditional));
+        Parameters { given_response: Some(Box::new(own)), ..parameters }
+    }
+
+    /// The same block with the response as one more exact column, if it has blanks.
+    fn given_response(&self) -> Option<Self> {
+        let response = self.data.readings.response.as_ref()?;
+        self.patterns.iter().find(|pattern| !pattern.blank.is_empty())?;
+        let (count, mean, squares) = moments(response.iter().copied());
+        let sd = Some((squares / count).sqrt()).filter(|sd| sd.is_normal())?;
+        let standardised = Matrix::from_fn(1, response.len(), |_, row| (response[row] - mean) / sd);
+        let mut informed = self.clone();
+        for (all, own) in informed.regressors.iter_mut().zip(self.data.split(&standardised)) {
+            all.values.extend(own.values);
+            all.height += 1;
+        }
+        Some(informed)
+    }
+
+    /// The estimate given this block's own regressors.
+    fn settle(&self, kept: impl Fn(usize) -> bool, start: Option<&Parameters>) -> Parameters {
         /// A change in the filled values, in standard units, that no fit would notice.
         const SETTLED: f64 = 1e-4;
         const STEP_LIMIT: usize = 200;

@@ -35,6 +35,9 @@ pub struct Readings<'a> {
     pub error: Option<&'a ErrorCovariance>,
     /// The columns that are an uncertain one times exact values.
     pub products: &'a [Product],
+    /// Each row's response, if blanks may depend on it. It helps to estimate the covariates'
+    /// distribution, and is not part of that.
+    pub response: Option<Vec<f64>>,
 }
 
 /// What one column's readings are like.
@@ -66,7 +69,8 @@ impl Profile {
 /// // Subjects differ much more than visits do, so a blank is near its subject's other readings.
 /// let values = [1.0, 1.2, f64::NAN, 5.0, 5.2, 5.1, 9.0, 8.8, 8.9];
 /// let (columns, subject_of_row) = (vec![values[..].into()], &[0, 0, 0, 1, 1, 1, 2, 2, 2]);
-/// let covariates = Covariates::new(Readings { columns, subject_of_row, error: None, products: &[] })?;
+/// let readings = Readings { columns, subject_of_row, error: None, products: &[], response: None };
+/// let covariates = Covariates::new(readings)?;
 /// assert!((covariates.expected().get(2, 0) - 1.1).abs() < 0.01);
 /// # Ok::<(), glmm::Error>(())
 /// ```
@@ -93,7 +97,7 @@ struct Unknown {
 }
 
 impl<'a> Covariates<'a> {
-    /// Fits the model. It does not use the response, so one fit serves every fold.
+    /// Fits the model. No row's expected values depend on its response, so one fit serves every fold.
     pub fn new(readings: Readings<'a>) -> Result<Self> {
         let data = Data::new(readings)?;
         let usable = Vec::from_iter((0..data.profiles.len()).filter(|&j| data.is_usable(j)));
@@ -107,7 +111,9 @@ impl<'a> Covariates<'a> {
         };
         let calibrate = |(columns, wanted): &(Vec<usize>, usize)| {
             let block = Block::new(&data, columns, data.readings.error)?;
-            let conditional = Conditional::new(&block, &block.estimate(|_| true, None));
+            let parameters = block.estimate(|_| true, None);
+            block.check_change(&parameters)?;
+            let conditional = Conditional::new(&block, &parameters);
             let columns = block.uncertain[..*wanted].to_vec();
             let expected = Vec::from_iter(columns.iter().map(|&j| conditional.expected(j)));
             Ok((expected, Unknown { columns, parts: conditional.mean_covariances() }))
@@ -182,6 +188,10 @@ impl<'a> Data<'a> {
     fn new(readings: Readings<'a>) -> Result<Self> {
         let rows = readings.subject_of_row.len();
         readings.columns.iter().try_for_each(|own| check_length("a column", own.len(), rows))?;
+        readings
+            .response
+            .iter()
+            .try_for_each(|own| check_length("the response", own.len(), rows))?;
         let members = rows_by_subject(readings.subject_of_row, |_| true);
         let mut this = Self { readings, members, profiles: Vec::new() };
         let profiles = (0..this.readings.columns.len()).into_par_iter().map(|j| this.profile(j));
@@ -190,29 +200,20 @@ impl<'a> Data<'a> {
     }
 
     fn profile(&self, column: usize) -> Result<Profile> {
-        /// A variance this many standard errors under the error's is not chance.
-        const BEYOND_CHANCE: f64 = 5.0;
         let values = &self.readings.columns[column][..];
         let read = values.iter().filter(|value| !value.is_nan());
         let (count, mean, squares) = moments(read.copied());
         if count == 0.0 {
             return Err(Error::WhollyBlank { column });
         }
-        let (mut within, mut freedom) = (0.0, 0.0);
-        for rows in &self.members {
-            let own = moments(rows.iter().map(|&row| values[row]).filter(|value| !value.is_nan()));
-            (within, freedom) = (within + own.2, freedom + (own.0 - 1.0).max(0.0));
-        }
+        let is_baseline = self.members.iter().all(|rows| {
+            moments(rows.iter().map(|&row| values[row]).filter(|value| !value.is_nan())).2 == 0.0
+        });
         let errors =
             self.readings.error.map(|own| own.row_variances(&[(column, 1.0)], values.len()));
-        let error = errors.iter().flatten().sum::<f64>() / values.len() as f64;
-        let variance = within / freedom;
-        let least = error * (-BEYOND_CHANCE * (2.0 / freedom).sqrt()).exp();
-        if within > 0.0 && variance < least && self.source(column).1.is_none() {
-            return Err(Error::ErrorExceedsChange { column, variance, error });
-        }
+        let is_noisy = errors.iter().flatten().any(|&error| error > 0.0);
         let (sd, has_blanks) = ((squares / count).sqrt(), count < values.len() as f64);
-        Ok(Profile { mean, sd, is_baseline: within == 0.0, is_noisy: error > 0.0, has_blanks })
+        Ok(Profile { mean, sd, is_baseline, is_noisy, has_blanks })
     }
 
     /// The column that a column is a multiple of, and each row's multiplier unless it is itself.

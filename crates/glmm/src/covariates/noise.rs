@@ -190,6 +190,7 @@ mod tests {
         let error = ErrorCovariance::diagonal(&[0.2, 0.3, 0.0]).unwrap();
         let columns = [&baseline, &visit, &time].map(|own| own[..].into()).to_vec();
         let readings = Readings {
+            response: None,
             columns,
             subject_of_row: &subjects,
             error: Some(&error),

@@ -1,7 +1,7 @@
 //! The derivatives of a bundle's integrals.
 
 use super::lanes::{Lanes, ZERO, add_scaled, dot};
-use super::{Integrand, Job, Visit, Workspace};
+use super::{Integral, Integrand, Job, Visit, Workspace};
 
 impl Job<'_> {
     /// A loss states two derivatives. The higher ones are by five-point differences.
@@ -25,7 +25,7 @@ impl Job<'_> {
         }
         for [point, first, second] in STENCIL {
             let (first, second) = (first / (12.0 * step), second / (12.0 * step * step));
-            self.evaluate(ZERO, point * step);
+            self.evaluate(None, point * step);
             let Workspace { rows, visits, .. } = &mut *self.work;
             for (visit, own) in visits.iter_mut().enumerate() {
                 own.third += rows.curvature(visit) * first;
@@ -39,27 +39,56 @@ impl Job<'_> {
         }
     }
 
-    /// `dF = E dg + aᵀdû + tr(M dH)`, where `a = E g′` and `M = ½H⁻¹(1 − E[g′t]/√H)`. Means are
-    /// over the nodes, and both a and M vanish as the rule becomes exact.
+    /// `dF = E dg + aᵀdû + tr(M dH)`, where `a = E g′` and `M = L⁻ᵀNL⁻¹`. N is symmetric, with the
+    /// lower triangle of `½(I − E[t(L⁻¹g′)ᵀ])`. Means are over the nodes, and both a and M vanish
+    /// as the rule becomes exact.
     #[inline(always)]
-    pub(super) fn differentiate(&mut self, [mass, first, second]: [Lanes; 3]) {
-        let Workspace { loadings, factor, visits, step: shift, vector, .. } = &mut *self.work;
-        let (out, weights) = (&mut *self.out, &self.bundle.weights);
-        let (share, width) = (Lanes::all(1.0) / mass, Lanes::all(1.0) / factor[0][0]);
-        shift.copy_from_slice(&out.mode);
-        shift[0] += width * first * share;
-        let mut tilt = out.mode[0] * first + width * second;
+    pub(super) fn differentiate(&mut self, mass: Lanes) {
+        let Workspace {
+            loadings,
+            factor,
+            visits,
+            step: shift,
+            vector,
+            first_moments,
+            second_moments,
+            slope_moments,
+            ..
+        } = &mut *self.work;
+        let (out, weights, size) = (&mut *self.out, &self.bundle.weights, loadings.length);
+        let share = Lanes::all(1.0) / mass;
+        for moments in [&mut *first_moments, &mut second_moments.values, &mut slope_moments.values]
+        {
+            moments.iter_mut().for_each(|moment| *moment = *moment * share);
+        }
+        shift.copy_from_slice(first_moments);
+        factor.solve_upper(shift);
+        add_scaled(shift, Lanes::all(1.0), &out.mode);
         for (visit, (own, &weight)) in visits.iter().zip(weights).enumerate() {
             add_scaled(shift, weight * own.slope_sum * share, &loadings[visit]);
-            tilt += weight * own.slope_moment * loadings[visit][0];
         }
-        let half = (Lanes::all(1.0) - width * tilt * share) * 0.5;
+        // The second moments become N.
+        let inner = second_moments;
+        for e in 0..size {
+            factor.solve_upper(&mut inner[e]);
+            add_scaled(&mut inner[e], first_moments[e], &out.mode);
+            for (visit, &weight) in weights.iter().enumerate() {
+                add_scaled(&mut inner[e], weight * slope_moments[visit][e], &loadings[visit]);
+            }
+            factor.solve_lower(&mut inner[e]);
+            for k in 0..=e {
+                inner[e][k] = (inner[e][k] - f64::from(e == k)) * -0.5;
+                inner[k][e] = inner[e][k];
+            }
+        }
 
         // Until the couplings are made, their place holds Mz. `shift` becomes what multiplies −dg′.
         for (visit, (own, &weight)) in visits.iter().zip(weights).enumerate() {
+            vector.copy_from_slice(&loadings[visit]);
+            factor.solve_lower(vector);
             let solved = &mut out.couplings[visit];
-            add_scaled(solved, half, &loadings[visit]);
-            factor.solve(solved);
+            (0..size).for_each(|e| solved[e] = dot(&inner[e], vector));
+            factor.solve_upper(solved);
             add_scaled(shift, weight * own.third * dot(solved, &loadings[visit]), &loadings[visit]);
         }
         factor.solve(shift);
@@ -79,8 +108,8 @@ impl Job<'_> {
             out.by_variance[visit] = by_spread[1];
 
             // The derivative in z.
-            vector.fill(ZERO);
-            vector[0] = width * own.slope_moment * share;
+            vector.copy_from_slice(&slope_moments[visit]);
+            factor.solve_upper(vector);
             add_scaled(vector, slope, &out.mode);
             add_scaled(vector, own.curvature * 2.0, &out.couplings[visit]);
             add_scaled(vector, ZERO - own.slope, shift);
@@ -89,9 +118,26 @@ impl Job<'_> {
             }
             out.curvatures[visit] = weight * own.curvature_sum * share;
         }
-        // The derivative in Λ is twice that in ΛΛᵀ, times Λ.
-        for e in 0..loadings.length {
-            out.root.solve_upper(&mut out.by_covariance[e]);
+    }
+
+    /// Turns G, half the derivative in Λ, into the derivative in ΛΛᵀ, which is GΛ⁻¹ if ΛᵀG is
+    /// symmetric. A rule depends on its axes, so that is made so from the lower triangle, which
+    /// is all that a triangular Λ can change.
+    #[inline(always)]
+    pub(super) fn differentiate_in_covariance(&mut self) {
+        let (Integral { root, by_covariance: by, .. }, gap) =
+            (&mut *self.out, &mut self.work.vector);
+        let size = root.length;
+        for k in 1..size {
+            gap.fill(ZERO);
+            for (i, m) in (0..k).flat_map(|i| (0..size).map(move |m| (i, m))) {
+                gap[i] += root[m][k] * by[m][i] - root[m][i] * by[m][k];
+            }
+            root.solve_upper(gap);
+            (0..k).for_each(|m| by[m][k] += gap[m]);
+        }
+        for e in 0..size {
+            root.solve_upper(&mut by[e]);
         }
     }
 

@@ -1,10 +1,10 @@
 //! Each subject's likelihood, with its random effects integrated out.
 //!
 //! The effects are `Λu` for standard normal u, so row j has `η = mⱼ + zⱼᵀu` with `zⱼ = ΛᵀZⱼ`. Let
-//! `g(u) = ½|u|² + Σ ℓⱼ`, with its mode at û and Hessian H there. The subject's value is
+//! `g(u) = ½|u|² + Σ ℓⱼ`, with its mode at û and Hessian `H = LLᵀ` there. The subject's value is
 //!
 //! ```text
-//! F = ½ ln|H| − ln Σₖ ωₖ exp(½tₖ² − g(û + tₖ/√H))
+//! F = ½ ln|H| − ln Σₖ ωₖ exp(½|tₖ|² − g(û + L⁻ᵀtₖ))
 //! ```
 //!
 //! over the nodes tₖ of a rule. Laplace's approximation is the rule with one node, at zero. The
@@ -13,6 +13,7 @@
 mod bundle;
 mod derivatives;
 mod lanes;
+mod nodes;
 mod rows;
 
 use glm_loss::{Loss, exp};
@@ -23,12 +24,13 @@ use crate::Noise;
 pub(crate) use bundle::{Bundle, rows_by_subject};
 pub(crate) use lanes::{Lanes, WIDTH};
 use lanes::{Vectors, ZERO, add_scaled, dot};
+pub(crate) use nodes::Nodes;
 use rows::RowTerms;
 
 /// What all subjects' integrals share.
 pub(crate) struct Integrand<'a> {
     pub loss: &'a dyn Loss,
-    pub nodes: &'a [(f64, f64)],
+    pub nodes: &'a Nodes,
     /// The linear predictor without the random effects.
     pub eta: &'a [f64],
     /// Of the standardised effects.
@@ -71,6 +73,10 @@ pub(crate) struct Workspace {
     /// The Cholesky factor of H.
     factor: Vectors,
     visits: Vec<Visit>,
+    /// Sums over the nodes, each by its mass: of t, of ttᵀ, and of t times each visit's slope.
+    first_moments: Vec<Lanes>,
+    second_moments: Vectors,
+    slope_moments: Vectors,
     step: Vec<Lanes>,
     vector: Vec<Lanes>,
 }
@@ -87,7 +93,6 @@ struct Visit {
     spread_curvatures: [Lanes; 2],
     /// Sums over the nodes, each by its mass.
     slope_sum: Lanes,
-    slope_moment: Lanes,
     curvature_sum: Lanes,
     spread_sums: [Lanes; 2],
 }
@@ -117,8 +122,9 @@ impl WithSimd for Job<'_> {
             return;
         };
         self.differentiate_rows();
-        let moments = self.sum_over_nodes(peak);
-        self.differentiate(moments);
+        let mass = self.sum_over_nodes(peak);
+        self.differentiate(mass);
+        self.differentiate_in_covariance();
         self.couple();
     }
 }
@@ -173,19 +179,26 @@ impl Job<'_> {
         out.couplings.reset(visits, size);
     }
 
-    /// Evaluates the rows with the first effect `along` from the mode, and every η moved by
-    /// `shift`. Returns g there.
+    /// Evaluates the rows at a node, or else at the mode, with every η moved by `shift`. Returns g
+    /// there.
     #[inline(always)]
-    fn evaluate(&mut self, along: Lanes, shift: f64) -> Lanes {
-        let (work, mode) = (&mut *self.work, &self.out.mode);
+    fn evaluate(&mut self, node: Option<&[f64]>, shift: f64) -> Lanes {
+        let work = &mut *self.work;
+        match node {
+            Some(node) => {
+                work.vector.iter_mut().zip(node).for_each(|(own, &t)| *own = Lanes::all(t));
+                work.factor.solve_upper(&mut work.vector);
+                add_scaled(&mut work.vector, Lanes::all(1.0), &self.out.mode);
+            }
+            None => work.vector.copy_from_slice(&self.out.mode),
+        }
         for (visit, eta) in work.eta.as_chunks_mut::<WIDTH>().0.iter_mut().enumerate() {
-            let loadings = &work.loadings[visit];
-            let random = dot(loadings, mode) + loadings[0] * along;
+            let random = dot(&work.loadings[visit], &work.vector);
             *eta = (Lanes::at(&work.base, visit) + random + shift).0;
         }
         let Integrand { loss, dispersion, .. } = *self.integrand;
         work.rows.evaluate(loss, dispersion, &self.bundle.response, &work.eta);
-        let mut value = dot(mode, mode) * 0.5 + (mode[0] + along * 0.5) * along;
+        let mut value = dot(&work.vector, &work.vector) * 0.5;
         for (visit, &weight) in self.bundle.weights.iter().enumerate() {
             value += weight * work.rows.value(visit);
         }
@@ -219,7 +232,7 @@ impl Job<'_> {
         self.work.step.copy_from_slice(&self.out.mode);
         self.work.step.iter_mut().for_each(|step| *step = ZERO - *step);
         for _ in 0..STEP_LIMIT {
-            let value = self.evaluate(ZERO, 0.0);
+            let value = self.evaluate(None, 0.0);
             let uphill = value.zip(before, |now, then| {
                 f64::from(!(now.is_finite() && now <= then + 1e-7 * (1.0 + then.abs())))
             });
@@ -258,24 +271,36 @@ impl Job<'_> {
         None
     }
 
-    /// Finds the value, and returns the sums of the nodes' masses times 1, t and t².
+    /// Finds the value and the moments, and returns the sum of the nodes' masses.
     #[inline(always)]
-    fn sum_over_nodes(&mut self, peak: Lanes) -> [Lanes; 3] {
-        let (width, has_spread) = (Lanes::all(1.0) / self.work.factor[0][0], self.has_spread());
-        let mut moments = [ZERO; 3];
-        for &(t, weight) in self.integrand.nodes {
-            let height = peak - self.evaluate(width * t, 0.0) + 0.5 * t * t;
+    fn sum_over_nodes(&mut self, peak: Lanes) -> Lanes {
+        let (size, has_spread, mut total) = (self.out.mode.len(), self.has_spread(), ZERO);
+        self.work.first_moments.clear();
+        self.work.first_moments.resize(size, ZERO);
+        self.work.second_moments.reset(size, size);
+        self.work.slope_moments.reset(self.work.visits.len(), size);
+        for &(ref node, weight) in self.integrand.nodes.points() {
+            let height =
+                peak - self.evaluate(Some(node), 0.0) + 0.5 * crate::search::dot(node, node);
             let mut mass = ZERO;
             for (mass, &height) in mass.0.iter_mut().zip(&height.0) {
                 // Far out, a slope can overflow faster than `exp` underflows.
                 *mass = if height > -300.0 { weight * exp(height) } else { 0.0 };
             }
-            moments = [moments[0] + mass, moments[1] + mass * t, moments[2] + mass * (t * t)];
-            let Workspace { rows, visits, .. } = &mut *self.work;
+            total += mass;
+            let Workspace { rows, visits, first_moments, second_moments, slope_moments, .. } =
+                &mut *self.work;
+            for (e, &t) in node.iter().enumerate() {
+                first_moments[e] += mass * t;
+                second_moments[e]
+                    .iter_mut()
+                    .zip(node)
+                    .for_each(|(sum, &other)| *sum += mass * (t * other));
+            }
             for (visit, own) in visits.iter_mut().enumerate() {
                 let slope = rows.slope(visit).weighted(mass);
                 own.slope_sum += slope;
-                own.slope_moment += slope * t;
+                slope_moments[visit].iter_mut().zip(node).for_each(|(sum, &t)| *sum += slope * t);
                 own.curvature_sum += rows.curvature(visit).weighted(mass);
                 if has_spread {
                     for (sum, by_spread) in own.spread_sums.iter_mut().zip(rows.by_spread(visit)) {
@@ -284,12 +309,12 @@ impl Job<'_> {
                 }
             }
         }
-        let mut ratio = Lanes::all(1.0) / moments[0];
+        let mut ratio = Lanes::all(1.0) / total;
         for e in 0..self.work.factor.length {
             ratio = ratio * self.work.factor[e][e];
         }
         self.out.value = peak + ratio.map(f64::ln);
-        moments
+        total
     }
 }
 

@@ -103,3 +103,34 @@ fn the_stretch_undoes_the_flattening_by_noise() {
     // The logistic distribution is near a normal one of variance 2.9.
     assert_close(stretch(0.25), (1.0_f64 - 0.25 / 2.9).powf(-0.5), 0.015, "with noise");
 }
+
+#[test]
+fn quadrature_over_a_slope_maximises_the_double_integral() {
+    const STEP: f64 = 0.25;
+    let visits = Visits::draw(&Logistic, 150, 2, 5);
+    let design = visits.design();
+    let model = Model::new(&Logistic, visits.rows(), &visits.effects(true)).unwrap().with_nodes(15);
+    let fit = model.fit(&Sample::new(&design, visits.rows(), true).unwrap(), &[0], None).unwrap();
+    // The last three are a Cholesky root of the effects' covariance.
+    let value = |[intercept, slope, a, b, c]: [f64; 5]| {
+        let (mut masses, axis) = ([0.0; 150], (-28..=28).map(|step| f64::from(step) * STEP));
+        for (s, t) in axis.clone().flat_map(|s| axis.clone().map(move |t| (s, t))) {
+            let mut depths = [0.5 * (s * s + t * t); 150];
+            for (row, &subject) in visits.subject.iter().enumerate() {
+                let random = a * s + (b * s + c * t) * visits.time[row];
+                depths[subject] +=
+                    Logistic.at(visits.y[row], intercept + slope * visits.x[row] + random).value;
+            }
+            masses.iter_mut().zip(depths).for_each(|(mass, depth)| *mass += (-depth).exp());
+        }
+        masses.iter().map(|mass| (mass * STEP * STEP / std::f64::consts::TAU).ln()).sum::<f64>()
+    };
+    let (beta, own) = (&fit.coefficients, &fit.summary.covariance);
+    let (a, b) = (own[0][0].sqrt(), own[1][0] / own[0][0].sqrt());
+    let best = [beta.intercept, beta.get(0), a, b, (own[1][1] - b * b).max(0.0).sqrt()];
+    assert_close(fit.summary.log_likelihood, value(best), 1e-4, "the log-likelihood");
+    for k in 0..5 {
+        let moved = |step: f64| value(std::array::from_fn(|i| best[i] + step * f64::from(i == k)));
+        assert_close((moved(1e-4) - moved(-1e-4)) / 2e-4, 0.0, 1e-2, "a derivative");
+    }
+}

@@ -239,13 +239,13 @@ fn points_of_a_path_are_stationary_for_the_likelihood_on_a_grid() {
 fn paths_end_near_the_joint_fit_or_at_saturation() {
     let (cohort, rng) = (Cohort::new(0.6), &mut Stream::new(22, 0));
     let misclassified = cohort.measured(Measured::Stated, Shape::Binary(0.5), 1000, rng);
-    // A path takes two states as normal, which is rougher.
+    // A path holds the covariates' model fixed, and takes two states as normal.
     let studies =
         [cohort.diluted(1000, rng), cohort.follow(tall(Family::Gamma), rng), misclassified];
-    for (study, errors) in studies.into_iter().zip([0.5, 0.5, 0.75]) {
+    for study in studies {
         let (fit, end) = (study.fit().unwrap(), solve(&study, 1e-4));
         for (j, sd) in fit.standard_errors().into_iter().enumerate() {
-            assert_near(end.get(j), fit.coefficients[j], errors * sd);
+            assert_near(end.get(j), fit.coefficients[j], 0.75 * sd);
         }
     }
     let study = cohort.follow(wide(Family::Gaussian), rng);

@@ -103,12 +103,9 @@ impl Columns {
             values[j].retain(|&value| value != 0.0);
             if_in[j] = if values[j].is_empty() { 0.0 } else { quantile(&mut values[j], 0.5) };
         }
-        // A likely group can have a median of zero in every direction, and yet it needs an estimate.
-        let estimate = |&j: &usize| {
-            let is_lost = j >= candidates.grouped
-                && candidates.spans[j].clone().all(|other| medians[other] == 0.0);
-            (j, if is_lost { if_in[j] } else { medians[j] })
-        };
+        // A group's effects take either sign, so their medians over all draws would stick at zero.
+        let estimate =
+            |&j: &usize| (j, if j >= candidates.grouped { if_in[j] } else { medians[j] });
         Self {
             draws: by_column,
             medians: candidates.in_design_units(chosen.iter().map(estimate)),

@@ -148,6 +148,14 @@ pub(super) fn encode_status(
         (None, Err(_)) => by_meaning("", label) == Some(1),
     };
     let is_about_censoring = |word: &String| ["censor", "censored", "cnsr"].contains(&&word[..]);
+    // A wrong guess would fit the time to censoring. Trials code CNSR as 1 for censoring, and many
+    // published data sets as 1 for the event.
+    let is_ambiguous = |first: &str, second: &str| {
+        let are_numbers = [first, second].iter().all(|label| label.parse::<f64>().is_ok());
+        let is_flag = words(column).iter().any(is_about_censoring)
+            && !words(&format!("{first} {second}")).iter().any(is_about_censoring);
+        is_flag || !are_numbers && by_meaning(first, second).is_none()
+    };
     match &labels[..] {
         [only] if means_event(only) => {
             let (event, events) = (only.clone(), classes.len());
@@ -163,12 +171,7 @@ pub(super) fn encode_status(
             );
             Err(Error::column(column, problem))
         }
-        // Trials code CNSR as 1 for censoring, and many published data sets as 1 for the event.
-        [first, second]
-            if named.is_none()
-                && words(column).iter().any(is_about_censoring)
-                && !words(&format!("{first} {second}")).iter().any(is_about_censoring) =>
-        {
+        [first, second] if named.is_none() && is_ambiguous(first, second) => {
             let problem = format!(
                 "may mark the censored rows or the events; say with --event which of {} is the event",
                 list(&labels)

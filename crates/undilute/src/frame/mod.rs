@@ -1,6 +1,7 @@
 //! From a named table to the numbers that a solver sees, with the checks on what columns mean.
 
 mod aggregated;
+mod blanks;
 mod codes;
 mod event;
 mod folds;
@@ -24,7 +25,7 @@ use rayon::prelude::*;
 use crate::error::{Error, Result, at_least};
 use crate::note::Note;
 use crate::spec::Options;
-use crate::table::{Table, UsedRows};
+use crate::table::{Column, Table, UsedRows};
 use crate::terms::{Features, Observed, Predictor, Variable, Variables};
 use aggregated::Aggregated;
 pub(crate) use aggregated::successes;
@@ -197,7 +198,14 @@ impl<'a> Frame<'a> {
         }
 
         let slope = |name: &String| {
-            Ok(rows.select(variables.reading(variables.lookup.find(name)?)?).into_owned())
+            let column = variables.lookup.find(name)?;
+            if matches!(table.columns()[column], Column::Text(_)) {
+                return Err(Error::column(
+                    name,
+                    "has a random slope, so it must be numeric; code two labels as 0 and 1",
+                ));
+            }
+            Ok(rows.select(variables.reading(column)?).into_owned())
         };
         let slopes = options.random_slopes.iter().map(slope).collect::<Result<_>>()?;
         let grouping =
@@ -229,6 +237,7 @@ impl<'a> Frame<'a> {
             survivors,
             notes,
         };
+        blanks::check_seen_in_both_classes(&frame)?;
         Ok((frame, design))
     }
 

@@ -18,6 +18,9 @@ pub(crate) struct Survey {
     pub units: Option<Units>,
 }
 
+/// With fewer degrees of freedom, a standard error may well be half or twice what it should be.
+const FEW_DEGREES: f64 = 10.0;
+
 /// The units that were drawn independently within strata: clusters, or else single rows.
 pub(crate) struct Units {
     /// Each row's unit. Those with a row that is used come first.
@@ -58,6 +61,8 @@ impl Survey {
             .then(|| Units::read(table, lookup, rows, options, notes))
             .transpose()?;
         let this = Self { frequencies, is_weighted: weights.is_some(), units };
+        let freedom = this.freedom().filter(|&own| own < FEW_DEGREES && options.cluster.is_some());
+        notes.extend(freedom.map(|freedom| Note::FewClusters { freedom: freedom as usize }));
         weights
             .iter_mut()
             .flatten()

@@ -2,7 +2,6 @@
 
 use std::ops::ControlFlow;
 
-use latent::Calibrated;
 use optim::{Coefficients, Equations};
 
 use super::{Outcome, Selection};
@@ -60,11 +59,10 @@ pub(super) fn estimate(context: &Context, likelihood: &dyn Likelihood) -> Result
     let filled = calibrated.as_ref().map(|own| own.sample()).transpose().map_err(Error::Latent)?;
     let sample = filled.as_ref().unwrap_or(context.sample);
     let own_model = likelihood.true_covariates()?;
-    let is_calibrated_here = own_model.is_none() && calibrated.is_none();
-    let covariates: Box<dyn posterior::Covariates> = match (own_model, &calibrated) {
-        (Some(own), _) => own,
-        (None, Some(own)) => Box::new(Imputed(own)),
-        (None, None) => {
+    let is_calibrated_here = own_model.is_none();
+    let covariates: Box<dyn posterior::Covariates> = match own_model {
+        Some(own) => own,
+        None => {
             let error = context.noise.as_ref().map(|noise| &noise.whole);
             let calibration = posterior::Calibration::with_options(sample, error, &options);
             Box::new(calibration.map_err(|error| explain(context, error))?)
@@ -208,42 +206,5 @@ fn explain(context: &Context, error: posterior::Error) -> Error {
             )
         }
         other => Error::Posterior(other),
-    }
-}
-
-/// The model of blank predictors, as the sampler sees it.
-struct Imputed<'a>(&'a Calibrated<'a>);
-
-impl posterior::Covariates for Imputed<'_> {
-    fn expected(&self, columns: &[usize]) -> Result<Vec<Vec<f64>>, posterior::Error> {
-        let design = self.0.design();
-        Ok(columns
-            .iter()
-            .map(|&j| (0..design.rows()).map(|row| design.get(row, j)).collect())
-            .collect())
-    }
-
-    fn residual_covariance(&self, columns: &[usize]) -> Result<Vec<Vec<f64>>, posterior::Error> {
-        let mean_variance = |terms: &[(usize, f64)]| {
-            let rows = self.0.row_variances(terms);
-            rows.iter().sum::<f64>() / rows.len() as f64
-        };
-        let sds = Vec::from_iter(columns.iter().map(|&j| mean_variance(&[(j, 1.0)]).sqrt()));
-        let mut matrix = vec![vec![0.0; columns.len()]; columns.len()];
-        for a in (0..columns.len()).filter(|&a| sds[a] > 0.0) {
-            matrix[a][a] = sds[a] * sds[a];
-            // The variance of a sum of two standardised columns is 2 + 2r.
-            for b in (0..a).filter(|&b| sds[b] > 0.0 && !self.0.uses_factors()) {
-                let of_sum =
-                    mean_variance(&[(columns[b], 1.0 / sds[b]), (columns[a], 1.0 / sds[a])]);
-                matrix[a][b] = (0.5 * of_sum - 1.0) * sds[a] * sds[b];
-                matrix[b][a] = matrix[a][b];
-            }
-        }
-        Ok(matrix)
-    }
-
-    fn row_variances(&self, terms: &[(usize, f64)]) -> Option<Vec<f64>> {
-        Some(self.0.row_variances(terms))
     }
 }

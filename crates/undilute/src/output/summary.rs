@@ -404,10 +404,7 @@ impl Inference {
         } = self;
         let around = |value: f64, margin: f64| [value - margin, value + margin];
         let intervals = |margins: &Coefficients| {
-            let each = of
-                .terms
-                .iter()
-                .map(|&(column, value)| (column, around(value, margins.get(column))));
+            let each = margins.terms.iter().map(|&(j, margin)| (j, around(of.get(j), margin)));
             Named::new(names, Vec::from_iter(each))
         };
         InferenceSummary {

@@ -122,9 +122,12 @@ impl Options {
     }
 
     pub(crate) fn needs_covariate_model(&self) -> bool {
-        // The partial likelihood has no corrected form.
-        let is_noisy_cox =
-            self.time.is_some() && self.error.is_stated() && self.tuning() != Tune::Posterior;
+        // The partial likelihood has no corrected form. The posterior calibrates noisy columns
+        // itself, but not within strata or given the entry, and late entrants have survived.
+        let is_conditional = self.entry.is_some() || !self.strata.is_empty();
+        let is_noisy_cox = self.time.is_some()
+            && self.error.is_stated()
+            && (is_conditional || self.tuning() != Tune::Posterior);
         !self.auxiliary.is_empty() || !self.error.misclassified.is_empty() || is_noisy_cox
     }
 

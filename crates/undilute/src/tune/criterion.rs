@@ -20,7 +20,9 @@ fn penalty_per_term(context: &Context, criterion: Tune) -> f64 {
     // A mixed model's rows overstate its information, so it takes the strictest value.
     let least = if context.frame.grouping.is_some() { 1.0 } else { 0.5 };
     let gamma = (1.0 - 0.5 * log_rows / log_candidates).max(least);
-    log_rows + if criterion == Tune::Ebic { 2.0 * gamma * log_candidates } else { 0.0 }
+    // The survivors of a screen are the luckiest of many, which BIC alone would take for effects.
+    let pays_for_choice = criterion == Tune::Ebic || context.frame.survivors.is_some();
+    log_rows + if pays_for_choice { 2.0 * gamma * log_candidates } else { 0.0 }
 }
 
 /// What it charges for a set. A term pays for each of its columns, but only once for being chosen.

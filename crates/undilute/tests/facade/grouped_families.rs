@@ -204,3 +204,24 @@ fn overdispersed_counts_get_wider_intervals() {
     assert!(notes(&found).contains("quasi-Poisson"));
     assert!(inference.margins.as_ref().unwrap().get(0) > 3.0 * inference.standard_errors.get(0));
 }
+
+#[test]
+fn slopes_that_are_too_wide_for_laplace_are_integrated() {
+    let found = average(4, |seed| {
+        let rng = &mut Stream::new(31, seed);
+        let effects = Vec::from_iter((0..400).map(|_| [3.5 * rng.normal(), 0.4 * rng.normal()]));
+        let id = Vec::from_iter((0..2400).map(|row| f64::from(row / 6)));
+        let time = map(&id, |row, _| (row % 6) as f64);
+        let eta = map(&time, |row, t| effects[row / 6][0] - 4.5 + (0.4 + effects[row / 6][1]) * t);
+        let y = Family::Binomial.sample(&eta, rng).unwrap();
+        let options = grouped(json!({ "penalty": "none", "random_slopes": ["time"] }));
+        let fit = fit(&table(&[("time", &time), ("id", &id), ("y", &y)]), options);
+        assert!(notes(&fit).contains("by quadrature"));
+        [
+            fit.coefficients.intercept / -4.5,
+            fit.coefficient("time") / 0.4,
+            variance(&fit).sqrt() / 3.5,
+        ]
+    });
+    assert_close(&found, &[1.0; 3], 0.25);
+}

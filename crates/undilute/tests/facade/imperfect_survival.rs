@@ -222,3 +222,22 @@ fn small_strata_and_a_monotone_likelihood_are_named() {
         refusal(&data.table(&[("x", &data.partly), ("cured", &cured)]), unpenalised(json!({})));
     assert!(message.contains("'cured'") && message.contains("separat"), "{message}");
 }
+
+#[test]
+fn a_predictor_that_only_the_cases_have_is_refused() {
+    let cohort = cohort(400, Survival::new(0.5), 0.0);
+    let stage = map(&cohort.x, |row, x| if cohort.follow_up[1][row] == 1.0 { x } else { f64::NAN });
+    let data = cohort.table(&[("stage", &stage)]);
+    for options in [json!({ "time": "t" }), json!({ "predictors": { "exclude": ["t"] } })] {
+        assert!(refusal(&data, options).contains("'stage' is blank in all"));
+    }
+}
+
+#[test]
+fn the_posterior_calibrates_within_strata() {
+    let cohort = cohort(3000, Survival::new(0.5), 2.0);
+    let data = cohort.table(&[("x", &cohort.reading), ("site", &cohort.follow_up[3])]);
+    let fit = fit(&data, with(noisy(0.5), json!({ "time": "t", "strata": ["site"] })));
+    assert!(fit.posterior.is_some());
+    assert_close(&[fit.coefficient("x"), fit.coefficient("z")], &[1.0, -0.5], 0.1);
+}

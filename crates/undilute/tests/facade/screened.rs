@@ -138,3 +138,10 @@ fn sparse_columns_are_screened_and_fitted_as_dense_ones_are() {
     };
     assert_close(&slopes(&sparse), &slopes(&dense), 1e-4);
 }
+
+#[test]
+fn bic_does_not_take_the_luckiest_of_many_columns_for_effects() {
+    let noise = Scenario { rows: 100, effects: &[], ..WIDE }.draw(1);
+    let fit = fit(&noise.table(), json!({ "screen": 20, "tune": "bic" }));
+    assert!(fit.coefficients.terms.len() <= 1);
+}

@@ -172,3 +172,25 @@ fn a_design_that_cannot_be_used_names_its_cause() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn a_ratio_of_exactly_one_has_its_interval() {
+    let cells =
+        table(&[("x", &[0.0, 0.0, 1.0, 1.0]), ("y", &[0.0, 1.0, 0.0, 1.0]), ("n", &[50.0; 4])]);
+    let fit = Options::new().penalty(Penalty::None).frequency("n").fit(&cells, "y").unwrap();
+    let margin = 1.959964 * (4.0_f64 / 50.0).sqrt();
+    assert_close(&fit.table().effects()[0].interval.unwrap(), &[-margin, margin], 1e-6);
+}
+
+#[test]
+fn a_few_clusters_get_a_note() {
+    let fit = |cluster| {
+        Options::new()
+            .penalty(Penalty::None)
+            .cluster(cluster)
+            .fit_formula(&data(), "y ~ x")
+            .unwrap()
+    };
+    assert!(notes(&fit("unit")).contains("only 2 degrees of freedom"));
+    assert_eq!(notes(&fit("household")), "");
+}

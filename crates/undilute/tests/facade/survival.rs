@@ -212,7 +212,7 @@ fn a_risk_follows_the_rows_stratum_and_entry() {
     };
     let survival = |entry, at| 1.0 - risk("south", entry, at).unwrap().unwrap();
     assert_close(&[survival(0.0, 5.0) * survival(5.0, 9.0)], &[survival(0.0, 9.0)], 1e-12);
-    assert!(survival(0.0, 9.0) < survival(5.0, 9.0) && survival(9.0, 5.0) == 1.0);
+    assert!(survival(0.0, 9.0) < survival(5.0, 9.0));
     assert_ne!(risk("north", 0.0, 9.0), risk("south", 0.0, 9.0));
     assert_eq!(risk("south", f64::NAN, 9.0), Ok(None));
     assert!(risk("east", 0.0, 9.0).unwrap_err().contains("'east', '1' in row 1"));
@@ -243,4 +243,27 @@ fn each_kind_of_new_row_has_its_own_baseline() {
         &[truth; 2],
         0.02,
     );
+}
+
+#[test]
+fn an_event_that_the_labels_do_not_suggest_must_be_named() {
+    let events = column("event");
+    let status = text(events.iter().map(|&event| if event == 1.0 { "failed" } else { "ongoing" }));
+    let data =
+        table(&[("age", &column("age")), ("exit", &column("exit"))]).with("y", status).unwrap();
+    assert!(refusal(&data, unpenalised(json!({}))).contains("say with --event"));
+    assert_eq!(
+        fit(&data, unpenalised(json!({ "event": "failed" }))).classes.unwrap().event,
+        "failed"
+    );
+}
+
+#[test]
+fn a_row_has_no_risk_before_it_enters() {
+    let (data, entries) = (cohort(&["entry"]), column("entry"));
+    let model = fit(&data, unpenalised(json!({ "entry": "entry" }))).model;
+    let at = entries.iter().sum::<f64>() / entries.len() as f64;
+    let risks = model.risk(&data, NewRows::Exact, at).unwrap();
+    assert!(risks.iter().zip(entries).all(|(risk, entry)| risk.is_none() == (entry > at)));
+    assert!(risks.contains(&None));
 }

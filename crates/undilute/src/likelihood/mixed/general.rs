@@ -14,13 +14,15 @@ use crate::frame::Grouping;
 use crate::likelihood::{Estimates, Likelihood, SetDeviance, Solve};
 use crate::note::Note;
 use crate::output::PathPoint;
-use crate::spec::Family;
+use crate::spec::{Family, Method};
 
 /// With fewer subjects than this, their variance may well be a fifth of its estimate, or five times.
 const FEW_SUBJECTS: usize = 5;
 /// Past this variance on the scale of log odds, most subjects have one outcome throughout, and the
 /// rest are too sharp a shape for the quadrature.
 const WIDE_VARIANCE: f64 = 25.0;
+/// The nodes for each effect where Laplace's approximation fails.
+const NODES_FOR_SLOPES: usize = 15;
 
 pub(super) struct General<'a> {
     pub context: &'a Context<'a>,
@@ -28,6 +30,7 @@ pub(super) struct General<'a> {
     /// All the rows: the context's own, or with expected values for its columns.
     pub sample: &'a Sample<'a>,
     pub model: Model<'a>,
+    slopes_by_quadrature: bool,
 }
 
 impl<'a> General<'a> {
@@ -36,12 +39,16 @@ impl<'a> General<'a> {
         let rows = Rows { response: sample.response(), weights, offset: sample.offset() };
         let model =
             Model::new(context.plan.family.likelihood(), rows, &effects(context, grouping)?);
-        Ok(Self {
-            context,
-            grouping,
-            sample,
-            model: model.map_err(|error| explain(context, error))?,
-        })
+        let model = model.map_err(|error| explain(context, error))?;
+        let slopes_by_quadrature = !grouping.slopes.is_empty() && {
+            let certain = match context.plan.method {
+                Method::Unpenalised => context.unpenalised_columns()?,
+                _ => context.forced_columns(),
+            };
+            model.needs_quadrature(sample, &certain)
+        };
+        let model = if slopes_by_quadrature { model.with_nodes(NODES_FOR_SLOPES) } else { model };
+        Ok(Self { context, grouping, sample, model, slopes_by_quadrature })
     }
 
     fn checked<T>(&self, result: glmm::Result<T>) -> Result<T> {
@@ -86,6 +93,7 @@ impl<'a> General<'a> {
         estimates
             .notes
             .extend(doubts.into_iter().flatten().map(|why| Note::DoubtfulVariance { why }));
+        estimates.notes.extend(self.slopes_by_quadrature.then_some(Note::SlopesByQuadrature));
         estimates
     }
 

@@ -128,7 +128,7 @@ fn explain(context: &Context, error: impl Into<glmm::Error>) -> Error {
         Why::ErrorExceedsChange { column, variance, error } => (
             name(column),
             format!(
-                "has a variance of {variance:.3e} within each '{group}', so its readings cannot have \
+                "has a variance of {variance:.3e} within each '{group}', given the exact predictors, so its readings cannot have \
                  independent errors of variance {error:.3e}; state a smaller error, or name it in --error-free"
             ),
         ),

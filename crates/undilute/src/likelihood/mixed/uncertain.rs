@@ -44,7 +44,8 @@ pub(super) fn with<T>(
     let (fitting, mut choosing) =
         (General::new(context, grouping, &sample)?, General::new(context, grouping, &sample)?);
     if matches!(context.plan.family, Family::Poisson) {
-        choosing.model = choosing.model.with_overdispersion().with_nodes(NODES_FOR_COUNTS);
+        let nodes = if grouping.slopes.is_empty() { NODES_FOR_COUNTS } else { 1 };
+        choosing.model = choosing.model.with_overdispersion().with_nodes(nodes);
     }
     work(&Uncertain { context, covariates: &covariates, fitting: &fitting, choosing: &choosing })
 }
@@ -89,7 +90,20 @@ fn readings<'a>(
         None => (0..design.rows()).map(|row| design.get(row, j)).collect(),
     };
     let columns = (0..design.covariates()).map(column).collect();
-    Readings { columns, subject_of_row: &grouping.of_row, error, products: &frame.products }
+    // A predictor is about linear in the logarithm of a count or an amount.
+    let responses = frame.response.values.iter();
+    let response = Some(match context.plan.family {
+        Family::Poisson => responses.map(|count| count.ln_1p()).collect(),
+        Family::Gamma => responses.map(|amount| amount.ln()).collect(),
+        _ => responses.copied().collect(),
+    });
+    Readings {
+        columns,
+        subject_of_row: &grouping.of_row,
+        error,
+        products: &frame.products,
+        response,
+    }
 }
 
 impl Uncertain<'_> {

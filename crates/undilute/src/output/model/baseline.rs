@@ -119,7 +119,7 @@ impl Model {
     /// value that it needs is missing.
     ///
     /// A model with delayed entry reads each row's entry, and gives the risk of one that has
-    /// survived until then. A time beyond the follow-up of a row's stratum is an error.
+    /// survived until then, or `None` if that is after `at`. A time beyond the follow-up of a row's stratum is an error.
     ///
     /// ```
     /// use undilute::{NewRows, Options, Penalty, Table};
@@ -166,7 +166,7 @@ impl Model {
             let (stratum, entry) =
                 (strata[row]?, entries.as_ref().map_or(f64::NEG_INFINITY, |all| all[row]));
             let hazard = (stratum.hazard_by(at, rows) - stratum.hazard_by(entry, rows)).max(0.0);
-            (!eta.is_nan() && !entry.is_nan()).then(|| -(-(hazard.ln() + eta).exp()).exp_m1())
+            (!eta.is_nan() && entry <= at).then(|| -(-(hazard.ln() + eta).exp()).exp_m1())
         };
         Ok(self.linear_predictor(table, rows)?.into_iter().enumerate().map(risk).collect())
     }

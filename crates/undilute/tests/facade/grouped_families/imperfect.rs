@@ -183,3 +183,29 @@ fn impossible_errors_are_named() {
     let message = refusal(&data, noisy(json!({ "random_slopes": ["visit"] })));
     assert!(message.contains("'visit' has a random slope, so it must be exact"), "{message}");
 }
+
+#[test]
+fn blanks_that_depend_on_the_response_leave_little_bias() {
+    let found = average(30, |seed| {
+        let mut study = Study::draw(GAUSSIAN, 200, seed);
+        let mut visit = study.visit.clone();
+        for (x, y) in visit.iter_mut().zip(&study.y) {
+            if study.rng.uniform() < 1.0 / (1.0 + (0.5 - y).exp()) {
+                *x = f64::NAN;
+            }
+        }
+        let data = study.table(&[("baseline", &study.baseline), ("visit", &visit)]);
+        judge(&fit(&data, grouped(json!({ "penalty": "none" }))))
+    });
+    assert_close(&found, &[1.0, 1.0, 1.0, 1.0, 0.95], 0.08);
+}
+
+#[test]
+fn an_error_cannot_exceed_what_the_exact_predictors_leave_within_subjects() {
+    let study = Study::draw(GAUSSIAN, 200, 1);
+    let rising = map(&study.visit, |row, x| x + study.time[row]);
+    let data = study.table(&[("time", &study.time), ("rising", &rising)]);
+    let options =
+        json!({ "penalty": "none", "error": { "variance": { "named": [["rising", 0.8]] } } });
+    assert!(refusal(&data, grouped(options)).contains("'rising' has a variance of"));
+}

@@ -70,7 +70,12 @@ impl Args {
         let blank = predictions.iter().filter(|prediction| prediction.is_nan()).count();
         if blank > 0 {
             let rows = predictions.len();
-            tell("note", &format!("{blank} of {rows} rows lack a value that the model needs"));
+            let has_entry = self.at.is_some() && model.outcome().entry.is_some();
+            let late = if has_entry { ", or enter after the time in --at" } else { "" };
+            tell(
+                "note",
+                &format!("{blank} of {rows} rows lack a value that the model needs{late}"),
+            );
         }
         let performance = self.score(&model, &input.table, rows)?;
 
@@ -123,7 +128,13 @@ impl Args {
         Some(match (model.event(), self.at) {
             (None, _) => format!("of {}({response})", model.outcome().transform?),
             (Some(event), Some(time)) => {
-                format!("the risk that {response} is {event} by time {time}")
+                let entry = model.outcome().entry.as_ref();
+                let given =
+                    entry.map(|entry| format!(", for a row that is at risk at its '{entry}'"));
+                format!(
+                    "the risk that {response} is {event} by time {time}{}",
+                    given.unwrap_or_default()
+                )
             }
             _ if model.family().is_cox() => {
                 "the hazard relative to a row with the mean predictors".to_owned()

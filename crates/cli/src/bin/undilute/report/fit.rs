@@ -1,7 +1,7 @@
 //! The report of a fit: what was fitted, what was chosen and why.
 
 use undilute::summary::{Attenuation, CorrectionSummary, Named, RandomSummary};
-use undilute::{Fit, Outcome, Penalty, Performance, Posterior, Summary};
+use undilute::{Fit, Note, Outcome, Penalty, Performance, Posterior, Summary};
 use undilute_cli::numbers::{number, probability, step};
 
 use super::coefficients::{coefficients, joint_tests};
@@ -39,7 +39,11 @@ pub(super) fn title(fit: &Fit) -> String {
         Some(event) => format!("{} = {event}", fit.response),
         None => fit.response.clone(),
     };
-    let (rows, predictors) = (count(fit.rows_used, "row"), count(fit.names.len(), "predictor"));
+    // After a screen, the names include those that only a fold kept.
+    let kept =
+        |note: &Note| if let Note::Screened { kept, .. } = note { Some(*kept) } else { None };
+    let predictors = fit.notes.iter().find_map(kept).unwrap_or(fit.names.len());
+    let (rows, predictors) = (count(fit.rows_used, "row"), count(predictors, "predictor"));
     format!("{} of {response}, on {rows} and {predictors}", fit.summary().title)
 }
 
@@ -68,14 +72,14 @@ fn design(fit: &Summary, outcome: &Outcome, page: &mut Page) {
         page.line(&format!("The rows stand for {} observations.", step(observations)));
     }
     if let Some((survival, time)) = fit.survival.zip(outcome.time.as_ref()) {
-        let entry = outcome.entry.as_ref().map(|entry| format!(" from {entry}"));
+        let entry = outcome.entry.as_ref().map(|entry| format!(", with entry at '{entry}'"));
         let strata = match &outcome.strata[..] {
             [] => String::new(),
             names => format!(", within strata of {}", names.join(" and ")),
         };
         let ties = survival.ties.to_string();
         page.line(&format!(
-            "Follow-up runs{} to {time}{strata}. Ties are by {}{}'s method.",
+            "The time is '{time}'{}{strata}. Ties are by {}{}'s method.",
             entry.unwrap_or_default(),
             ties[..1].to_uppercase(),
             &ties[1..]

@@ -69,7 +69,9 @@ pub fn sensitivity(guesses: &[f64], fits: &[undilute::Result<Fit>]) -> String {
         ["reliability".to_owned()].into_iter().chain(guesses.iter().map(f64::to_string)),
         rows,
     );
-    page.line("A dot is a predictor that was not chosen.");
+    if first.inference.is_none() {
+        page.line("A dot is a predictor that was not chosen.");
+    }
     for (guess, fit) in guesses.iter().zip(fits) {
         match fit {
             Ok(fit) => (fit.notes.iter().filter(|note| !is_shared(note)))
