@@ -9,6 +9,11 @@ pub trait JointLoss: Send + Sync {
     /// Moves to `eta`, which includes any offset, and returns the value there.
     fn move_to(&mut self, eta: &[f64]) -> f64;
 
+    /// The value at `eta`, where that is cheaper than a move. Move before asking for derivatives.
+    fn value_at(&mut self, eta: &[f64]) -> f64 {
+        self.move_to(eta)
+    }
+
     /// The derivative in each row's η, at the current point.
     fn slopes(&self) -> &[f64];
 

@@ -137,6 +137,10 @@ impl<'a> Marginal<'a> {
 
     /// Integrates at the current η and variances, and returns the loss.
     pub(crate) fn evaluate(&mut self) -> f64 {
+        self.integrate(true)
+    }
+
+    fn integrate(&mut self, with_derivatives: bool) -> f64 {
         let (model, scale) = (self.model, self.scale());
         let Variances { ref covariance, dispersion, overdispersion, .. } = self.variances;
         let (loss, nodes, noise) = (model.loss(), &*model.nodes, self.noise.as_ref());
@@ -148,6 +152,7 @@ impl<'a> Marginal<'a> {
             dispersion,
             overdispersion,
             noise,
+            with_derivatives,
         };
         // Finding a mode and differentiating there take about as much as eight nodes.
         let work = self.eta.len() * (nodes.points().len() + 8) / model.bundles.len();
@@ -246,6 +251,11 @@ impl JointLoss for Marginal<'_> {
     fn move_to(&mut self, eta: &[f64]) -> f64 {
         self.eta.copy_from_slice(eta);
         self.evaluate()
+    }
+
+    fn value_at(&mut self, eta: &[f64]) -> f64 {
+        self.eta.copy_from_slice(eta);
+        self.integrate(false)
     }
 
     fn slopes(&self) -> &[f64] {

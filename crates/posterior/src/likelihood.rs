@@ -209,6 +209,16 @@ impl<'a> Likelihood<'a> {
         (squares / dot(&self.weights, &rows.curvature)).max(self.least_dispersion)
     }
 
+    /// Half the deviance, without derivatives if they cost extra.
+    pub fn value<'s>(&'s self, eta: &[f64], spread: f64, workspace: &mut Workspace<'s>) -> f64 {
+        match self.joint() {
+            Some(loss) => {
+                self.size * workspace.joint.get_or_insert_with(|| loss.duplicate()).value_at(eta)
+            }
+            None => self.evaluate(eta, spread, workspace),
+        }
+    }
+
     /// Half the deviance. Each row's derivatives are left in the workspace.
     pub fn evaluate<'s>(&'s self, eta: &[f64], spread: f64, workspace: &mut Workspace<'s>) -> f64 {
         let loss = match &self.kind {
@@ -245,7 +255,9 @@ impl<'a> Likelihood<'a> {
 
     /// Whether each row's loss takes quadrature.
     pub fn is_integrated(&self) -> bool {
-        (self.nuisance == Nuisance::RandomEffect || self.row_noise.is_some())
+        (self.nuisance == Nuisance::RandomEffect
+            || self.row_noise.is_some()
+            || self.joint().is_some())
             && self.family().is_some_and(|loss| !loss.is_least_squares())
     }
 

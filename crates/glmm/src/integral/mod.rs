@@ -39,6 +39,7 @@ pub(crate) struct Integrand<'a> {
     /// A variance that every row's noise has.
     pub overdispersion: Option<f64>,
     pub noise: Option<&'a Noise>,
+    pub with_derivatives: bool,
 }
 
 /// F and its derivatives, for a bundle.
@@ -121,6 +122,11 @@ impl WithSimd for Job<'_> {
             self.out.value = Lanes::all(f64::INFINITY);
             return;
         };
+        if !self.integrand.with_derivatives {
+            self.work.visits.clear();
+            self.sum_over_nodes(peak);
+            return;
+        }
         self.differentiate_rows();
         let mass = self.sum_over_nodes(peak);
         self.differentiate(mass);
@@ -149,7 +155,7 @@ impl Job<'_> {
         if noise.is_some() || overdispersion.is_some() {
             let own = |&row: &usize| noise.map_or(0.0, |noise| noise.rows[row]);
             let variances = bundle.rows.iter().map(own).map(|v| v + overdispersion.unwrap_or(0.0));
-            work.rows.set_variances(variances, dispersion);
+            work.rows.set_variances(variances, dispersion, noise.is_some());
         }
 
         out.root.reset(size, size);

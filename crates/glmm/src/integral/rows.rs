@@ -15,13 +15,21 @@ const LEAST_VARIANCE: f64 = 1e-7;
 pub(crate) struct RowTerms {
     /// The variance of each row's noise; empty if there is none.
     variances: Vec<f64>,
+    /// Whether the noise is the covariates', whose coefficients need a finer rule than selection does.
+    is_fine: bool,
     terms: Evaluation,
     /// With noise, the posterior mean of the loss over the dispersion.
     misfit: Vec<f64>,
 }
 
 impl RowTerms {
-    pub fn set_variances(&mut self, variances: impl Iterator<Item = f64>, dispersion: f64) {
+    pub fn set_variances(
+        &mut self,
+        variances: impl Iterator<Item = f64>,
+        dispersion: f64,
+        is_fine: bool,
+    ) {
+        self.is_fine = is_fine;
         self.variances.clear();
         self.variances.extend(variances.map(|own| own.max(0.0) + LEAST_VARIANCE * dispersion));
     }
@@ -46,7 +54,8 @@ impl RowTerms {
     }
 
     fn integrate(&mut self, loss: &dyn Loss, dispersion: f64, y: &[f64], eta: &[f64]) {
-        let quadrature = Quadrature { loss, dispersion, rule: &RULES[1], centred: true };
+        let quadrature =
+            Quadrature { loss, dispersion, rule: &RULES[usize::from(self.is_fine)], centred: true };
         let mut rows = quadrature.integrate(y, eta, &self.variances);
         let curvature = (0..y.len()).map(|row| rows.curvature(row)).collect();
         rows.first.iter_mut().for_each(|first| *first = -*first);

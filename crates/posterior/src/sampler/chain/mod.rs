@@ -188,7 +188,7 @@ impl<'a> Chain<'a> {
         let along = |slopes: &[f64]| terms.iter().map(|&(j, value)| slopes[j] * value).sum::<f64>();
         let excess = quadratic_form(&candidates.residual, terms) / steepest - 1.0;
         Height {
-            loss: self.problem.likelihood.evaluate(&self.eta, spread, &mut self.workspace),
+            loss: self.problem.likelihood.value(&self.eta, spread, &mut self.workspace),
             form: 0.5 * quadratic_form(&quadratic.hessian, terms),
             linear: along(&quadratic.linear),
             rest: along(&candidates.tilts) - BAR * excess.max(0.0),
