@@ -21,6 +21,12 @@ pub trait Covariates: Sync {
         None
     }
 
+    /// The sampling error of `x̂ᵀβ`, which all rows share, as the variance of the noise in each
+    /// row's η that would disturb the coefficients as much. It is asked for once, of a likely β.
+    fn estimation_variance(&self, _terms: &[(usize, f64)]) -> f64 {
+        0.0
+    }
+
     /// The column that this one multiplies by an exact value in each row, if it is such a product.
     fn multiplied(&self, _column: usize) -> Option<usize> {
         None

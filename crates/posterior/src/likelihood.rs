@@ -74,6 +74,9 @@ pub(crate) struct Likelihood<'a> {
     pub least_dispersion: f64,
     /// Present if the noise in η differs by row. The loss is then integrated over it.
     pub row_noise: Option<RowNoise>,
+    /// The sampling error of the calibration that the rows have been discounted for, as a variance
+    /// of η, and the share that they then count for.
+    pub estimation: (f64, f64),
     least: Vec<f64>,
 }
 
@@ -96,6 +99,7 @@ impl<'a> Likelihood<'a> {
             nuisance: Nuisance::None,
             least_dispersion: 0.0,
             row_noise: None,
+            estimation: (0.0, 1.0),
             least: Vec::new(),
         })
     }
@@ -270,6 +274,14 @@ impl<'a> Likelihood<'a> {
             .iter_mut()
             .flat_map(|noise| &mut noise.scores)
             .for_each(|score| *score *= share);
+    }
+
+    /// Counts the rows for what they would say with this much more noise in η, given the mean
+    /// information in one.
+    pub fn allow_for_estimation(&mut self, variance: f64, information: f64) {
+        let before = self.size;
+        self.discount(1.0 / (1.0 + variance * information));
+        self.estimation = (variance, self.size / before);
     }
 
     /// Estimates the nuisance parameter at a fit that used up `parameters` degrees of freedom.

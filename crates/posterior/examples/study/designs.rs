@@ -64,6 +64,7 @@ pub fn simulated() -> Vec<Setting> {
         ("F", 1000, 500, factors, Scattered(geometric(8, 1.2, 0.3)), (0.3, 1.0), 0.0),
         ("G", 600, 300, ar(0.9), Scattered(geometric(6, 1.4, 0.5)), (0.5, 1.0), 0.0),
         ("H", 2000, 400, ar(0.3), Scattered(geometric(30, 0.5, 0.15)), (0.1, 0.5), -1.0),
+        ("narrow", 1000, 20, ar(0.7), Scattered(geometric(3, 3.0, 1.5)), (0.0, 1.0), 0.0),
         ("noise", 200, 500, ar(0.5), Fixed(Vec::new()), (0.1, 0.7), 0.0),
         ("noise12", 500, 12, ar(0.5), Fixed(Vec::new()), (0.1, 0.7), 0.0),
         ("S200", 200, 500, ar(0.5), apart(), (0.2, 0.2), 0.0),

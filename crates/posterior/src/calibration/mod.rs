@@ -4,12 +4,12 @@
 //! In wide data each column has its own: its clear neighbours, and the common factors.
 
 mod block;
+mod covariates;
 mod errors;
 mod factors;
 mod neighbours;
-mod products;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use faer::Mat;
 use optim::{ErrorCovariance, Product, Sample};
@@ -49,10 +49,19 @@ const BATCH: usize = 48;
 #[derive(Debug)]
 pub struct Calibration<'a> {
     readings: Readings<'a>,
-    /// Each noisy column's expected error in each row, in standard deviations of the column.
-    expected_errors: Vec<OnceLock<Vec<f64>>>,
+    /// Each noisy column's, once it is made.
+    fits: Vec<OnceLock<Fit>>,
     /// Absent when one block holds every column.
     neighbours: Option<Neighbours>,
+}
+
+/// One column's calibration.
+#[derive(Debug, Clone)]
+struct Fit {
+    /// Its expected error in each row, in standard deviations of the column.
+    errors: Vec<f64>,
+    /// The columns that it was made from.
+    block: Arc<[usize]>,
 }
 
 /// The sample's columns, centred and scaled whether or not the model has an intercept.
@@ -153,22 +162,23 @@ impl<'a> Calibration<'a> {
             }
         }
         let readings = Readings { sample, error, noisy, varying, size };
-        let expected_errors = vec![OnceLock::new(); columns];
+        let fits = vec![OnceLock::new(); columns];
         let noisy = Vec::from_iter((0..columns).filter(|&column| readings.noisy[column]));
         let widest = ((size / ROWS_PER_COLUMN) as usize).max(readings.most_neighbours());
         let mut neighbours = None;
         if noisy.is_empty() {
-            return Ok(Self { readings, expected_errors, neighbours });
+            return Ok(Self { readings, fits, neighbours });
         }
         if readings.varying.len() <= widest.min(WIDEST_BLOCK) {
             let errors = readings.calibrate(&readings.varying, Vec::new(), noisy.len())?;
+            let block: Arc<[usize]> = readings.varying[..].into();
             for (&column, errors) in noisy.iter().zip(errors) {
-                expected_errors[column].get_or_init(|| errors);
+                fits[column].get_or_init(|| Fit { errors, block: block.clone() });
             }
         } else {
             neighbours = Some(Neighbours::new(&readings, options.groups)?);
         }
-        Ok(Self { readings, expected_errors, neighbours })
+        Ok(Self { readings, fits, neighbours })
     }
 
     /// Calibrates those of the columns that are noisy and have not been.
@@ -176,14 +186,14 @@ impl<'a> Calibration<'a> {
         let (readings, Some(neighbours)) = (&self.readings, &self.neighbours) else {
             return Ok(());
         };
-        let is_new = |&j: &usize| readings.noisy[j] && self.expected_errors[j].get().is_none();
+        let is_new = |&j: &usize| readings.noisy[j] && self.fits[j].get().is_none();
         for batch in Vec::from_iter(columns.iter().copied().filter(is_new)).chunks(BATCH) {
             let own_part = |&column: &usize| neighbours.own_part(readings, column);
             let covariances = readings.covariances(&Vec::from_iter(batch.iter().map(own_part)));
             batch.par_iter().enumerate().try_for_each(|(at, &column)| {
                 let covariance = |other: usize| covariances[other * batch.len() + at];
-                let errors = neighbours.calibrate(readings, column, covariance)?;
-                self.expected_errors[column].get_or_init(|| errors);
+                let fit = neighbours.calibrate(readings, column, covariance)?;
+                self.fits[column].get_or_init(|| fit);
                 Ok::<_, Error>(())
             })?;
         }
@@ -195,8 +205,8 @@ impl<'a> Calibration<'a> {
         let moments = self.readings.sample.moments(column);
         let mut values = vec![moments.mean; self.readings.sample.design().rows()];
         add_scaled(&mut values, moments.sd, &self.readings.standardised(column));
-        if let Some(errors) = self.expected_errors[column].get() {
-            add_scaled(&mut values, -moments.sd, errors);
+        if let Some(fit) = self.fits[column].get() {
+            add_scaled(&mut values, -moments.sd, &fit.errors);
         }
         values
     }
@@ -207,7 +217,8 @@ impl<'a> Calibration<'a> {
         let readings = &self.readings;
         let places = Vec::from_iter((0..columns.len()).filter(|&at| readings.noisy[columns[at]]));
         let noisy = Vec::from_iter(places.iter().map(|&at| columns[at]));
-        let expected = Vec::from_iter(noisy.iter().filter_map(|&j| self.expected_errors[j].get()));
+        let expected =
+            Vec::from_iter(noisy.iter().filter_map(|&j| Some(&self.fits[j].get()?.errors)));
         let left =
             BlockErrors::new(readings, &noisy).mean() - gram(&expected, readings.sample.weights());
         let sds = Vec::from_iter(noisy.iter().map(|&column| readings.sd(column)));

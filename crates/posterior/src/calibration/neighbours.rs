@@ -3,7 +3,7 @@
 use optim::ColumnGroup;
 
 use super::factors::Factors;
-use super::{ROWS_PER_NEIGHBOUR, Readings};
+use super::{Fit, ROWS_PER_NEIGHBOUR, Readings};
 use crate::Error;
 use crate::algebra::largest;
 use crate::span::{Basis, as_squared_z};
@@ -55,13 +55,13 @@ impl Neighbours {
         self.factors.remove_from(readings, column)
     }
 
-    /// A column's expected errors, given its own part's covariance with each varying column.
+    /// A column's calibration, given its own part's covariance with each varying column.
     pub fn calibrate(
         &self,
         readings: &Readings,
         column: usize,
         covariance: impl Fn(usize) -> f64,
-    ) -> Result<Vec<f64>, Error> {
+    ) -> Result<Fit, Error> {
         let (varying, uniqueness) = (&readings.varying, &self.factors.uniqueness);
         // The square of the largest correlation that chance gives among so many columns.
         let chance = -(-2.0 * (varying.len() as f64).ln() / readings.size).exp_m1();
@@ -88,7 +88,8 @@ impl Neighbours {
             }
         }
         let scores = self.factors.scores_without(readings, &block);
-        Ok(readings.calibrate(&block, scores, 1)?.swap_remove(0))
+        let errors = readings.calibrate(&block, scores, 1)?.swap_remove(0);
+        Ok(Fit { errors, block: block.into() })
     }
 }
 

@@ -17,7 +17,7 @@ use crate::expansion::Expansion;
 use crate::likelihood::Workspace;
 use crate::screen::Screen;
 use crate::select::Problem;
-use crate::uneven::{hold_noise, share_for_joint};
+use crate::uneven::{hold_noise, share_for_joint, uncertain};
 
 const SEED: u64 = 0;
 /// The candidates while the fit is still moving, and then for good. There are more if the effects
@@ -57,6 +57,12 @@ impl Means {
             self.probabilities[candidate] += share;
             self.coefficients[candidate] += share * value;
         }
+    }
+
+    /// The mean coefficients of the plausible candidates.
+    fn plausible(&self) -> Vec<(usize, f64)> {
+        let all = self.coefficients.iter().copied().enumerate();
+        all.filter(|term| self.probabilities[term.0] >= PLAUSIBLE).collect()
     }
 
     fn terms(&self) -> f64 {
@@ -100,8 +106,7 @@ pub(crate) fn warm_up(problem: &mut Problem) -> Result<(Model, Vec<State>), Erro
     // The first search ignored the rows' own noise, so it may have missed effects.
     let is_joint = problem.likelihood.joint().is_some();
     for is_last in [false, true].into_iter().skip(usize::from(is_joint)) {
-        let plausible = (0..candidates.len()).filter(|&j| means.probabilities[j] >= PLAUSIBLE);
-        let terms = Vec::from_iter(plausible.map(|j| (j, means.coefficients[j])));
+        let terms = means.plausible();
         let share = if is_joint {
             share_for_joint(problem, &candidates, &terms, &expansion)?
         } else {
@@ -113,8 +118,15 @@ pub(crate) fn warm_up(problem: &mut Problem) -> Result<(Model, Vec<State>), Erro
         }
         (candidates, expansion, means, state) = search(problem, &screen)?;
     }
-    problem.likelihood.update_joint(&expansion.eta);
+    let (likelihood, noise) = (&mut problem.likelihood, expansion.noise);
+    likelihood.update_joint(&expansion.eta);
+    let variance =
+        problem.covariates.estimation_variance(&uncertain(&candidates, &means.plausible()));
+    let curvature = expansion.curvature.iter().sum::<f64>() / likelihood.size;
+    likelihood.allow_for_estimation(variance, curvature / noise.dispersion);
+
     let (likelihood, mut workspace) = (&problem.likelihood, Workspace::default());
+    expansion = Expansion::at(likelihood, expansion.eta, noise, &mut workspace);
     let mean = dot(&expansion.eta, problem.sample.weights());
     let steepest = Attenuation::limit(likelihood, mean);
     let mut checks = 1;

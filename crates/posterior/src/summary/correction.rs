@@ -93,7 +93,8 @@ fn of_joint(
 }
 
 /// Spreads the draws by the sampling error of each reliability λ, whose relative standard error
-/// is `√(2/n)·(1 − λ)/λ` because the readings' variance is estimated.
+/// is `√(2/n)·(1 − λ)/λ` because the readings' variance is estimated. Up to half of its square
+/// is in the draws already, where the rows were discounted for the calibration's error.
 pub(super) fn allow_for_calibration(
     problem: &Problem,
     candidates: &Candidates,
@@ -103,9 +104,13 @@ pub(super) fn allow_for_calibration(
     const LARGEST_ERROR: f64 = 0.5;
     let mut rng = ChaCha8Rng::seed_from_u64(problem.options.seed);
     rng.set_stream(SPARE_STREAM);
+    let (allowed_for, share) = problem.likelihood.estimation;
+    let rows = problem.likelihood.size / share;
     for (j, value) in draws.iter_mut().flat_map(|draw| &mut draw.terms) {
-        let odds = candidates.residual[(*j, *j)] / candidates.covariance[(*j, *j)];
-        let error = ((2.0 / problem.likelihood.size).sqrt() * odds).min(LARGEST_ERROR);
+        let signal = candidates.covariance[(*j, *j)];
+        let square = (candidates.residual[(*j, *j)] / signal).powi(2);
+        let counted = (allowed_for / (*value * *value * signal)).min(square);
+        let error = ((2.0 * square - counted) / rows).sqrt().min(LARGEST_ERROR);
         *value *= (error * rng.sample::<f64, _>(StandardNormal)).exp();
     }
 }
