@@ -139,7 +139,7 @@ def test_rows_without_a_response(study):
         (SparseRegressor(reliability=0.9, start="lasso"), False),
         (SparseClassifier(tune="pivot"), False),
         (SparseClassifier(loss="weighted-score"), False),
-        (MixedRegressor(group="ward"), False),
+        (MixedRegressor(group="ward"), True),
     ],
     ids=str,
 )
