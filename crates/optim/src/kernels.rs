@@ -3,6 +3,7 @@
 //! They take columns as separate slices, so that any subset of a caller's matrix is used in place.
 //! Each result is summed in an order that depends on the slices' length alone.
 
+use faer::{Mat, MatRef};
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
@@ -252,6 +253,23 @@ pub(crate) fn parallel_products(left: &[&[f64]], right: &[&[f64]], out: &mut [f6
         per_task.max(left.len().div_ceil(4 * rayon::current_num_threads()).next_multiple_of(4));
     let tasks = left.par_chunks(per_task).zip(out.par_chunks_mut(per_task * width));
     tasks.for_each(|(left, out)| products(left, right, out));
+}
+
+/// [`parallel_products`] as a matrix, with the right vectors in batches that the cache holds.
+pub(crate) fn all_products<'a>(
+    left: impl Iterator<Item = &'a [f64]>,
+    right: &[Vec<f64>],
+) -> Mat<f64> {
+    const BATCH: usize = 48;
+    let left = Vec::from_iter(left);
+    let mut all = Mat::zeros(left.len(), right.len());
+    for (index, batch) in right.chunks(BATCH).enumerate() {
+        let mut out = vec![0.0; left.len() * batch.len()];
+        parallel_products(&left, &Vec::from_iter(batch.iter().map(Vec::as_slice)), &mut out);
+        let own = MatRef::from_row_major_slice(&out, left.len(), batch.len());
+        all.subcols_mut(index * BATCH, batch.len()).copy_from(own);
+    }
+    all
 }
 
 struct Products<'a> {

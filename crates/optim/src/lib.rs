@@ -26,7 +26,7 @@ pub use glm_path::{GlmPath, PathError};
 pub use lars::{Knots, Lars};
 pub use mixed::*;
 pub use objective::{CrossProducts, Glm, Gram, Joint, Objective, Shape};
-pub use path::{Level, Path, PenaltyWeights, Point, Stop};
+pub use path::{Level, Path, PenaltyWeights, Point, RowSpace, Stop};
 pub use sample::{Coefficients, Rows, Sample};
 pub use separation::ConeProjection;
 pub use terms::{ColumnGroup, Product};

@@ -2,14 +2,16 @@
 
 use std::borrow::Cow;
 
-use optim::{Coefficients, Lars, Level, Objective, Path, PenaltyWeights, Point, Sample, Stop};
+use optim::{
+    Coefficients, Lars, Level, Objective, Path, PenaltyWeights, Point, RowSpace, Sample, Stop,
+};
 
 use crate::context::{Context, Training};
 use crate::error::Result;
 use crate::likelihood::Likelihood;
 use crate::note::Note;
 use crate::output::PathPoint;
-use crate::spec::{Families, Feature, Penalty, Solver, Support};
+use crate::spec::{Families, Feature, Penalty, Sampling, Solver, Support};
 
 pub(crate) const LARS_SUPPORT: Support = Support {
     name: "the LARS solver",
@@ -50,29 +52,6 @@ pub(crate) struct Recipe<'a> {
     pub start: Option<&'a Coefficients>,
     /// The path ends once it has more penalised columns than this.
     pub largest: usize,
-    /// Whether a least-squares lasso ends once it plainly overfits.
-    pub ends_overfitted: bool,
-}
-
-/// Watches a least-squares lasso by generalised cross-validation. Its last points, with nearly a
-/// column for each row, cost most of its time and are never chosen.
-struct Overfit {
-    rows: f64,
-    least: f64,
-}
-
-impl Overfit {
-    /// With half the rows' worth of columns, a rise of this much is well beyond the criterion's noise.
-    const RISE: f64 = 1.25;
-    /// With fewer rows it is not, and the path is quick anyway.
-    const FEWEST_ROWS: f64 = 400.0;
-
-    fn is_reached(&mut self, loss: f64, columns: usize) -> bool {
-        let share = columns as f64 / self.rows;
-        let criterion = loss / (1.0 - share).powi(2);
-        self.least = self.least.min(criterion);
-        self.rows >= Self::FEWEST_ROWS && share > 0.5 && criterion > Self::RISE * self.least
-    }
 }
 
 /// A path, as far as it got.
@@ -145,7 +124,6 @@ impl<'a> Recipe<'a> {
             grid: Grid::planned(context, f64::INFINITY),
             start: None,
             largest: usize::MAX,
-            ends_overfitted: false,
         }
     }
 
@@ -186,34 +164,44 @@ impl<'a> Recipe<'a> {
     }
 
     pub fn trace(&self, training: &Training) -> Result<Trace> {
+        self.trace_while(training, |_| true)
+    }
+
+    /// Traces the path for as long as its latest point passes a test.
+    pub fn trace_while(
+        &self,
+        training: &Training,
+        mut goes_on: impl FnMut(&PathPoint) -> bool,
+    ) -> Result<Trace> {
         let mut trace = Trace::default();
         self.likelihood.with_objective(
             training,
             &self.factors,
             &mut |sample, objective, weights| {
-                let mut overfit = Overfit { rows: sample.size() as f64, least: f64::INFINITY };
                 // Returns whether the path should go on.
                 let mut record = |point: Point| {
                     let Point { level, kkt, .. } = point;
                     let coefficients = point.coefficients(sample);
                     let size = self.context.size(&coefficients);
-                    let overfits =
-                        self.ends_overfitted && overfit.is_reached(point.loss, point.columns.len());
                     let solved = (!point.nuisance.is_empty()).then(|| Box::new(point));
-                    trace.points.push(PathPoint {
-                        level,
-                        coefficients,
-                        kkt,
-                        cv: None,
-                        criterion: None,
-                        solved,
-                    });
-                    size <= self.largest && !overfits
+                    let point =
+                        PathPoint { level, coefficients, kkt, cv: None, criterion: None, solved };
+                    goes_on(trace.points.push_mut(point)) && size <= self.largest
                 };
                 trace.stopped = match self.solver {
                     Solver::Lars => {
                         self.exact_points(objective, weights)?.into_iter().all(record);
                         None
+                    }
+                    Solver::Descent if let Some(space) = self.row_space(sample, weights) => {
+                        let Context { plan, tally, .. } = self.context;
+                        let levels =
+                            self.with_path(sample, objective, weights, |_, levels| Ok(levels))?;
+                        let ridge = plan.penalty(self.penalty, sample)?;
+                        let (points, stopped) =
+                            space.trace(plan.loss, &*ridge, &levels, plan.options.tolerance);
+                        tally.advance(levels.len())?;
+                        points.into_iter().all(record).then_some(stopped).flatten()
                     }
                     Solver::Descent => {
                         self.with_path(sample, objective, weights, |path, levels| {
@@ -230,6 +218,20 @@ impl<'a> Recipe<'a> {
             (None, _) => {}
         }
         Ok(trace)
+    }
+
+    /// The span of the rows, if this is a ridge path that is quicker there.
+    fn row_space<'s>(&self, sample: &'s Sample, weights: &PenaltyWeights) -> Option<RowSpace<'s>> {
+        let plan = self.context.plan;
+        let is_ridge = plan.penalty(self.penalty, sample).ok()?.l1_share() == 0.0
+            && self
+                .grid
+                .given()
+                .iter()
+                .all(|level| level.lambda > 0.0 && level.radius.is_infinite());
+        let is_path = self.grid.len() > 1 && self.start.is_none();
+        (is_ridge && is_path && plan.sampling == Sampling::Independent)
+            .then(|| RowSpace::new(sample, weights))?
     }
 
     /// Fits the unpenalised columns, and hands the path and its levels to `walk`.

@@ -73,6 +73,15 @@ impl<'a> Gathered<'a> {
         columns.map(|(column, level)| column.dot(vector) - level * sum).collect()
     }
 
+    /// Each column's product with each of many vectors, which share the passes over it.
+    pub fn correlate_all(&self, vectors: &[Vec<f64>]) -> Mat<f64> {
+        if !self.is_dense() {
+            let all = Vec::from_iter(vectors.iter().map(|vector| self.correlate(vector)));
+            return Mat::from_fn(self.len(), all.len(), |i, k| all[k][i]);
+        }
+        kernels::all_products(self.columns.iter().map(Column::values), vectors)
+    }
+
     /// The weighted products of every pair of columns.
     pub fn products(&self, weights: &[f64]) -> Mat<f64> {
         self.products_about(&vec![1.0; self.rows], weights)

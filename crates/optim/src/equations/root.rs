@@ -57,20 +57,32 @@ impl Root<'_> {
         columns.into_iter().zip(levels).map(fill).collect()
     }
 
-    /// How the equations change when the element of `Σᵢβ` at `position` rises by `change[i]`, in
-    /// the design's units. This carries the uncertainty of an estimated Σ into the sandwich.
+    /// For each `(position, change)`, a column of how the equations change when the element of `Σᵢβ`
+    /// at that position rises by `change[i]`, in the design's units. This carries the uncertainty
+    /// of an estimated Σ into the sandwich.
     ///
     /// # Panics
     /// If the root was found without measurement error.
-    pub fn sensitivity(&self, position: usize, change: &[f64]) -> Vec<f64> {
-        let Equations { sample, columns, values, .. } = self.system.equations;
-        let (a, b) =
-            (product(change, &self.partials.a_by_q), product(change, &self.partials.b_by_q));
-        let mut result = values.correlate(&a);
-        self.state.shifts.iter().for_each(|(k, shift)| result[*k] += dot(shift, &b));
-        result.iter_mut().for_each(|value| *value *= self.beta()[position]);
-        result[position] += dot(change, &self.state.factors.shift);
-        result.iter_mut().for_each(|value| *value *= sample.inverse_scale(columns[position]));
+    pub fn sensitivities(&self, changes: &[(usize, Vec<f64>)]) -> Mat<f64> {
+        let (Equations { sample, columns, values, .. }, shifts) =
+            (self.system.equations, &self.state.shifts);
+        let times =
+            |partial: &[f64]| Vec::from_iter(changes.iter().map(|own| product(&own.1, partial)));
+        let mut result = values.correlate_all(&times(&self.partials.a_by_q));
+        let through_shifts = kernels::all_products(
+            shifts.iter().map(|own| &own.1[..]),
+            &times(&self.partials.b_by_q),
+        );
+        for (at, &(position, ref change)) in changes.iter().enumerate() {
+            let own = result.col_as_slice_mut(at);
+            shifts
+                .iter()
+                .zip(through_shifts.col_as_slice(at))
+                .for_each(|((k, _), product)| own[*k] += product);
+            own.iter_mut().for_each(|value| *value *= self.beta()[position]);
+            own[position] += dot(change, &self.state.factors.shift);
+            own.iter_mut().for_each(|value| *value *= sample.inverse_scale(columns[position]));
+        }
         result
     }
 

@@ -139,15 +139,18 @@ impl<'a> System<'a> {
         ridge.iter().enumerate().for_each(|(k, ridge)| jacobian[(k, k)] += ridge);
         let Some(error) = self.error else { return (jacobian, Partials::default()) };
         let partials = self.partials(state);
-        for (k, shift) in &state.shifts {
-            let through_q = values.correlate(&product(shift, &partials.a_by_q));
-            let through_eta = values.correlate(&product(shift, &partials.b_by_eta));
+        let shifts = || state.shifts.iter().map(|own| &own.1[..]);
+        let times = |partial: &[f64]| Vec::from_iter(shifts().map(|shift| product(shift, partial)));
+        let through_q = values.correlate_all(&times(&partials.a_by_q));
+        let through_eta = values.correlate_all(&times(&partials.b_by_eta));
+        let through_both = kernels::all_products(shifts(), &times(&partials.b_by_q));
+        for (at, &(k, _)) in state.shifts.iter().enumerate() {
             for i in 0..ridge.len() {
-                jacobian[(i, *k)] += 2.0 * through_q[i];
-                jacobian[(*k, i)] += through_eta[i];
+                jacobian[(i, k)] += 2.0 * through_q[(i, at)];
+                jacobian[(k, i)] += through_eta[(i, at)];
             }
-            let slope = product(shift, &partials.b_by_q);
-            state.shifts.iter().for_each(|(i, own)| jacobian[(*i, *k)] += 2.0 * dot(own, &slope));
+            let others = state.shifts.iter().zip(through_both.col_as_slice(at));
+            others.for_each(|((i, _), product)| jacobian[(*i, k)] += 2.0 * product);
         }
         (jacobian + self.equations.weighted_error(error, &state.factors.shift), partials)
     }

@@ -4,6 +4,7 @@ mod blocks;
 mod descent;
 mod newton;
 mod projected;
+mod ridge;
 mod weights;
 mod working;
 
@@ -11,6 +12,7 @@ use prox::Penalty;
 
 use crate::{Coefficients, Objective, Sample, Shape};
 use descent::{Descent, Goal};
+pub use ridge::RowSpace;
 pub use weights::PenaltyWeights;
 use working::Working;
 

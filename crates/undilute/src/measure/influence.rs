@@ -31,8 +31,7 @@ impl Noise {
                 let (changes, slopes) = block.effects(root, &fitted, alike);
                 let changes =
                     Mat::from_fn(influence.nrows(), changes.len(), |row, k| changes[k][row]);
-                influence +=
-                    changes * Mat::from_fn(slopes.len(), columns.len(), |k, j| slopes[k][j]);
+                influence += changes * slopes.transpose();
             }
         }
         (0..columns.len()).map(|j| influence.col_as_slice(j).to_vec()).collect()
@@ -69,7 +68,7 @@ impl Block {
         root: &Root,
         fitted: &[Fitted],
         alike: &[&Fitted],
-    ) -> (Vec<Vec<f64>>, Vec<Vec<f64>>) {
+    ) -> (Vec<Vec<f64>>, Mat<f64>) {
         // A covariance is linear in either column's deviations, so those of one pattern are summed first.
         let mut sums: BTreeMap<usize, Vec<Vec<f64>>> = BTreeMap::new();
         for Fitted { member, beta, .. } in alike.iter().filter(|_| !self.cross_scale.is_empty()) {
@@ -80,14 +79,14 @@ impl Block {
                 add_scaled(sum, *beta, own);
             }
         }
-        let (mut changes, mut slopes) = (Vec::new(), Vec::new());
+        let (mut changes, mut row_scales) = (Vec::new(), Vec::new());
         for this in fitted {
             let mut add = |change: Vec<f64>, mut row_scale: Vec<f64>| {
                 for times in this.times.into_iter().chain(alike[0].times) {
                     row_scale.iter_mut().zip(times).for_each(|(scale, times)| *scale *= times);
                 }
                 changes.push(change);
-                slopes.push(root.sensitivity(this.position, &row_scale));
+                row_scales.push((this.position, row_scale));
             };
             let (member, mut of_variance) = (this.member, vec![0.0; self.counts.len()]);
             if let Some(same) = alike.iter().find(|other| other.source == this.source) {
@@ -110,7 +109,7 @@ impl Block {
                 add(of_covariances, self.cross_scale.clone());
             }
         }
-        (changes, slopes)
+        (changes, root.sensitivities(&row_scales))
     }
 
     /// How each row moves the estimated covariance of a member with a column of these deviations.

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::overfit::until_overfitted;
 use super::position_of_least;
 use crate::context::{Context, Training};
 use crate::error::{Error, Result, at_least};
@@ -9,7 +10,7 @@ use crate::likelihood::Likelihood;
 use crate::note::Note;
 use crate::output::{Estimate, PathPoint};
 use crate::path::{Grid, Recipe, Trace};
-use crate::spec::{Penalty, Sampling, Tune};
+use crate::spec::Tune;
 
 /// Traces the paths that `paths` makes on `outer`, and on `outer` less each further fold, and
 /// gives each point of the former its held-out deviance under `likelihood`.
@@ -88,24 +89,14 @@ fn leave_out_short(curves: &mut Vec<(f64, Vec<f64>)>) {
 
 /// [`cross_validate`] for a single recipe.
 pub(crate) fn cross_validate_one(outer: &Training, recipe: &Recipe) -> Result<Trace> {
-    let Context { plan, frame, .. } = recipe.context;
-    // Only for a plain lasso is the number of columns the degrees of freedom.
-    let ends_overfitted = matches!(recipe.grid, Grid::Falling { .. })
-        && recipe.penalty == Penalty::Lasso
-        && plan.loss.is_least_squares()
-        && plan.sampling == Sampling::Independent
-        && frame.groups.is_empty()
-        && frame.weights.is_none();
-    let recipe = Recipe { grid: recipe.fixed_grid(outer)?, ends_overfitted, ..recipe.clone() };
-    let path = |training: &Training| Ok(vec![recipe.trace(training)?]);
-    let mut trace =
-        cross_validate(recipe.context, outer, recipe.likelihood, recipe.grid.len(), path)?
-            .swap_remove(0);
-    if ends_overfitted && trace.stopped.is_none() {
-        trace.points.retain(|point| point.cv.is_some());
-        trace.notes.retain(|note| !matches!(note, Note::PartlyValidated { .. }));
+    let is_default = matches!(recipe.grid, Grid::Falling { .. });
+    let recipe = Recipe { grid: recipe.fixed_grid(outer)?, ..recipe.clone() };
+    if is_default && let Some(trace) = until_overfitted(outer, &recipe)? {
+        return Ok(trace);
     }
-    Ok(trace)
+    let path = |training: &Training| Ok(vec![recipe.trace(training)?]);
+    Ok(cross_validate(recipe.context, outer, recipe.likelihood, recipe.grid.len(), path)?
+        .swap_remove(0))
 }
 
 fn summarise(values: &[f64], weights: &[f64]) -> Estimate {

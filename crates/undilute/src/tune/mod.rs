@@ -2,6 +2,7 @@
 
 mod criterion;
 mod cross_validation;
+mod overfit;
 mod pivot;
 mod ridge;
 

@@ -247,12 +247,14 @@ fn the_criterion_of_a_set_is_that_of_its_refit() {
 
 #[test]
 fn a_cross_validated_lasso_that_ends_overfitted_chooses_what_the_whole_grid_would() {
-    let data = Scenario { rows: 450, columns: 440, ..SMALL }.draw(0).table();
-    let short = fit(&data, json!({ "tune": "cv-min" }));
-    let grid = Vec::from_iter(
-        (0..100).map(|k| short.path[0].level.lambda * 1e-4_f64.powf(f64::from(k) / 99.0)),
-    );
-    let whole = fit(&data, json!({ "tune": "cv-min", "lambda": grid }));
-    assert!(short.path.len() < 70 && short.notes.is_empty());
-    assert_eq!((short.chosen, whole.path.len()), (whole.chosen, 100));
+    for family in ["gaussian", "binomial"] {
+        let data = Scenario { rows: 450, columns: 440, family, ..SMALL }.draw(0).table();
+        let short = fit(&data, json!({ "tune": "cv-min" }));
+        let grid = Vec::from_iter(
+            (0..100).map(|k| short.path[0].level.lambda * 1e-4_f64.powf(f64::from(k) / 99.0)),
+        );
+        let whole = fit(&data, json!({ "tune": "cv-min", "lambda": grid }));
+        assert!(short.path.len() < 50 && short.notes.is_empty());
+        assert_eq!((short.chosen, whole.path.len()), (whole.chosen, 100));
+    }
 }

@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use serde_json::json;
 use undilute::{Column, PathPoint, Table};
 
+use crate::imperfect_survival::with;
 use crate::support::{Draw, SMALL, Scenario, assert_close, dense, fit, numbered, seeded};
 
 /// The mean loss, written out afresh, with an error covariance between neighbouring columns.
@@ -184,5 +185,30 @@ fn the_result_does_not_depend_on_the_number_of_threads() {
             })
         });
         assert!(one == three);
+    }
+}
+
+#[test]
+fn a_wide_ridge_path_has_the_points_that_are_solved_alone() {
+    for (family, more) in [
+        ("gaussian", json!({ "standardize": false, "unpenalized": ["3"] })),
+        ("binomial", json!({ "penalty_factors": [["1", 0.2], ["2", 5.0]] })),
+        ("poisson", json!({ "intercept": false, "weights": "w" })),
+    ] {
+        let draw = Scenario { rows: 30, columns: 200, family, ..SMALL }.draw(2);
+        let data = draw
+            .table()
+            .with("w", Vec::from_iter((0..30).map(|row| 0.5 + f64::from(row % 4))))
+            .unwrap();
+        let ridge =
+            json!({ "family": family, "penalty": "elastic-net", "alpha": 0.0, "tune": "none" });
+        let ridge = with(ridge, more);
+        let path = fit(&data, ridge.clone()).path;
+        assert!(path.len() == 100 && path.iter().all(|point| point.kkt <= 1e-4));
+        for point in [&path[0], &path[99]] {
+            let alone = json!({ "lambda": [point.level.lambda], "tolerance": 1e-9 });
+            let alone = fit(&data, with(ridge.clone(), alone)).coefficients;
+            assert_close(&dense(&point.coefficients, 201), &dense(&alone, 201), 1e-6);
+        }
     }
 }
