@@ -64,6 +64,12 @@ impl Model {
         self.0.outcome().time.as_deref()
     }
 
+    /// Whether it predicts a function of the response, such as its logarithm.
+    #[getter]
+    fn transforms_response(&self) -> bool {
+        self.0.outcome().transform.is_some()
+    }
+
     /// The columns that predictions read as numbers, and those that they read as labels.
     fn columns(&self) -> (Vec<String>, Vec<String>) {
         self.0.columns()

@@ -147,3 +147,13 @@ def test_validation_and_groups_of_columns(command, table, csv, tmp_path):
     assert model.coef_[1] != 0
     with pytest.raises(ValueError, match="validate must be"):
         model.set_params(validate="yes").fit(table[list("abcd")], table.y)
+
+
+def test_a_transformed_response_is_scored_on_its_own_scale(table):
+    model = SparseRegressor(penalty=None, formula="log(years) ~ a").fit(table[["a"]], table.years)
+    expected = r2_score(np.log(table.years), model.predict(table[["a"]]))
+    by_name = clone(model).fit(table).score(table)
+    assert_allclose([model.score(table[["a"]], table.years), by_name], expected)
+    assert np.isfinite(cross_val_score(clone(model), table, cv=3)).all()
+    with pytest.raises(ValueError, match="drop the response 'years'"):
+        model.fit(table, table.years)

@@ -91,6 +91,7 @@ translate_response <- function(input, expression) {
   compares_flag <- "==" %in% all.names(bare) && any(vapply(input$data[all.vars(bare)], is.logical, NA))
   if (is.call(bare) && are_columns && !compares_flag && library_reads(call("~", bare, 1))) {
     input$numeric <- c(input$numeric, all.vars(bare))
+    if (is_call_to(bare, "Surv")) note_status(input, bare[[length(bare)]])
     return(bare)
   }
   if (is.name(bare) && !is.matrix(input$data[[as.character(bare)]])) {
@@ -103,6 +104,13 @@ translate_response <- function(input, expression) {
     return(as.name(note_response(input, names(computed))))
   }
   as.call(c(as.name(attr(computed, "maker")), columns))
+}
+
+# As in `Surv`, a status of 1 and 2 has the event 2, even if `subset` then leaves none.
+note_status <- function(input, status) {
+  values <- if (is.name(status)) input$data[[as.character(status)]]
+  is_plain <- is.numeric(values) && !inherits(values, "haven_labelled")
+  if (is_plain && is.null(input$given[["event"]]) && setequal(values[!is.na(values)], 1:2)) input$given$event <- "2"
 }
 
 # The columns of a response, and the function that would make it of them again.

@@ -32,7 +32,13 @@ matrix_input <- function(x, y, given, caller) {
   }
   if (NROW(y) != input$rows) fail("`y` has ", NROW(y), " rows, but `x` has ", input$rows)
   if (!is.null(given[["subset"]])) fail("`subset` goes with a formula; take the rows of `x` and `y` instead")
-  columns <- split_response(y, if ("y" %in% colnames(x)) "(y)" else "y")
+  add_response(input, split_response(y, if ("y" %in% colnames(x)) "(y)" else "y"))
+  add_roles(input, caller)
+  input
+}
+
+# Adds the columns that `split_response` made, with the options that name their roles.
+add_response <- function(input, columns) {
   if (length(columns) > 1 && attr(columns, "maker") == "Surv") {
     input$given[c("time", "entry")[seq_len(length(columns) - 1)]] <- as.list(rev(names(columns))[-1])
     columns <- rev(columns)
@@ -43,8 +49,6 @@ matrix_input <- function(x, y, given, caller) {
   }
   input$data[names(columns)] <- columns
   input$response <- note_response(input, names(columns)[1])
-  add_roles(input, caller)
-  input
 }
 
 # Replaces each option that gives a value for every row by the name of a column.

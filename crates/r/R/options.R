@@ -188,7 +188,8 @@ fit_options <- c(
 
 screen_options <- c(
   coding_options, predictor_options,
-  alike(as_count, "keep"), alike(as_word, c("statistic", "impute")), alike(as_flag, "explain")
+  alike(as_count, "keep"), alike(as_word, c("statistic", "impute")), alike(as_flag, "explain"),
+  alike(as_word, c("time", "entry")), alike(as_words, "strata"), alike(as_event, "event")
 )
 
 deming_options <- c(
@@ -211,6 +212,7 @@ translate_options <- function(given, known, columns = NULL) {
 refuse_option <- function(name, known) {
   distances <- utils::adist(name, known, ignore.case = TRUE)
   hint <- if (min(distances) <= 2) paste0("; did you mean `", known[which.min(distances)], "`?")
+  if (name == "na.action") hint <- '; `missing = "drop"` leaves out incomplete rows'
   fail("there is no option `", name, "`", hint)
 }
 

@@ -3,12 +3,13 @@
 predict.undilute_model <- function(object, newdata = NULL, type = c("link", "response"), at = NULL,
                                    exact = FALSE, ..., threads = NULL) {
   if (!is.null(at) && identical(type, "link")) fail('`at` gives a risk, so it cannot be combined with type = "link"')
+  if (is.na(pmatch(type[1], c("link", "response")))) fail('`type` must be "link" or "response"')
   request <- list(
     linear = match.arg(type) == "link",
     at = if (!is.null(at)) as_number(at, "at"),
     exact = as_flag(exact, "exact")
   )
-  if (is.null(newdata) && ...length() > 0) fail("`", ...names()[1], "` cannot be given without `newdata`")
+  if (is.null(newdata) && ...length() > 0) fail("new rows go in `newdata`, so `", ...names()[1], "` has no use")
   table <- if (is.null(newdata)) fitted_table(object) else new_table(object, newdata, ...)
   result <- run(threads, function(control) .Call(wrap__predict_rows, object$model, table, request, control))
   warn(result$notes)

@@ -80,6 +80,11 @@ logLik.undilute <- function(object, ...) {
   structure(value, df = object$parameters, nobs = nobs(object), class = "logLik")
 }
 
+# R's default methods would return NULL.
+residuals.undilute <- function(object, ...) fail("a fit has no residuals; compare the response with `fitted`")
+deviance.undilute <- function(object, ...) fail("a fit has no deviance; see `logLik`")
+df.residual.undilute <- function(object, ...) fail("a fit has no residual degrees of freedom; see `nobs` and `logLik`")
+
 formula.undilute <- function(x, ...) {
   if (is.null(x[["formula"]])) fail("this fit has no formula")
   x[["formula"]]

@@ -8,8 +8,12 @@ screen_predictors.formula <- function(formula, data = NULL, ..., threads = NULL)
   input <- formula_input(formula, data, given_options(names(data), ...), parent.frame())
   parts <- summands(formula[[3]])
   is_dot <- vapply(parts$terms, identical, NA, quote(.))
-  input$response <- plain_column(input, formula[[2]])
-  input$numeric <- c(input$numeric, input$response)
+  if (is_call_to(without_package(formula[[2]]), "Surv")) {
+    add_response(input, compute_term(formula[[2]], input$data, input$rows, input$env, split_response)$columns)
+  } else {
+    input$response <- plain_column(input, formula[[2]])
+    input$numeric <- c(input$numeric, input$response)
+  }
   columns <- vapply(parts$terms[!is_dot], plain_column, "", input = input)
   is_added <- parts$signs[!is_dot] == "+"
   if (!any(is_dot)) input$given$predictors <- columns[is_added]
@@ -19,14 +23,12 @@ screen_predictors.formula <- function(formula, data = NULL, ..., threads = NULL)
 }
 
 screen_predictors.default <- function(x, y, ..., threads = NULL) {
-  if (NCOL(y) != 1) fail("`y` must be one column")
+  if (NCOL(y) != 1 && !inherits(y, "Surv")) fail("`y` must be one column")
   input <- matrix_input(x, y, given_options(NULL, ...), parent.frame())
   screen_input(input, threads)
 }
 
 screen_input <- function(input, threads) {
-  # Screening has no event, though a factor response names one.
-  if (is.factor(input$data[[input$response]])) input$given$event <- NULL
   options <- translate_options(input$given, screen_options)
   table <- native_table(input_columns(input), options$coding, input$x)
   options$coding <- NULL

@@ -49,6 +49,9 @@ convert_column <- function(values, name, numeric = FALSE) {
   if (!is_column(values)) {
     fail("column '", name, "' is ", describe(values), ", but must hold numbers or labels; convert it or leave it out")
   }
+  if (!is.null(attr(values, "contrasts"))) {
+    fail("column '", name, "' has contrasts of its own, but levels are only compared with a reference; remove them")
+  }
   if (inherits(values, "haven_labelled")) values <- from_labelled(values, numeric)
   if (is.logical(values) && !numeric) values <- factor(values, c(FALSE, TRUE))
   if (is.character(values)) {

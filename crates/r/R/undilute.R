@@ -38,6 +38,9 @@ fit_input <- function(input, columns, fixed, threads) {
   table <- native_table(columns, coding, input$x)
   fit <- run(threads, function(control) .Call(wrap__fit_model, table, input$response, options, validation, control))
   warn(fit$summary$notes)
+  if (getOption("contrasts")[[1]] != "contr.treatment" && any(vapply(columns, is.factor, NA))) {
+    warn("each level of a factor is compared with its reference, whatever options(contrasts) says")
+  }
   fit[c("data", "coding", "recipes")] <- list(columns, coding, input$recipes)
   structure(fit, class = c("undilute", "undilute_model"))
 }
@@ -57,8 +60,12 @@ generic_call <- function(call) {
 # takes for a column too.
 quoted_as_lm <- function(names, columns, recipes) {
   quoted <- function(name) deparse1(as.name(name), backtick = TRUE)
-  is_odd <- names %in% columns & names != make.names(names)
-  names[is_odd] <- vapply(names[is_odd], quoted, "")
+  odd <- columns[columns != make.names(columns)]
+  if (length(odd) > 0) {
+    parts <- ifelse(names %in% odd, as.list(names), strsplit(names, ":", fixed = TRUE))
+    quote_odd <- function(own) paste(ifelse(own %in% odd, vapply(own, quoted, ""), own), collapse = ":")
+    names <- vapply(parts, quote_odd, "")
+  }
   for (column in unlist(lapply(recipes, `[[`, "columns"))) {
     names <- gsub(quoted(column), column, names, fixed = TRUE)
   }

@@ -16,11 +16,12 @@ screen_predictors(x, ...)
 \method{screen_predictors}{default}(x, y, ..., threads = NULL)
 }
 \arguments{
-\item{formula}{a response and columns, joined by \code{+} and \code{-}. \code{.} is all the others.}
+\item{formula}{a response and columns, joined by \code{+} and \code{-}. \code{.} is all the others.
+  The response may be a \code{Surv}.}
 \item{data}{a data frame.}
 \item{x, y}{a numeric matrix or a data frame, and the response.}
 \item{...}{options, by name. \code{subset}, \code{predictors}, \code{exclude}, \code{log}, \code{log1p},
-  \code{na}, \code{not_na} and \code{text} are as \link[=undilute-options]{for a fit}.
+  \code{event}, \code{strata}, \code{na}, \code{not_na} and \code{text} are as \link[=undilute-options]{for a fit}.
   \describe{
   \item{\code{keep}}{how many columns to keep: by default \eqn{n / \ln n}{n / log(n)}.}
   \item{\code{statistic}}{\code{"dcor"}, \code{"dcor-corrected"}, \code{"pearson"} or \code{"spearman"}.}

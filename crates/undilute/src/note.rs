@@ -166,7 +166,7 @@ pub enum Note {
     NoIntervals { why: String },
     #[error(
         "the counts vary {dispersion:.1} times as much as Poisson ones, so the intervals are \
-         quasi-Poisson: wider than the standard errors imply"
+         quasi-Poisson, as are the p-values: less sure than the standard errors imply"
     )]
     Overdispersion { dispersion: f64 },
     #[error("the random effects are on the boundary: a variance is 0, or a correlation is ±1")]

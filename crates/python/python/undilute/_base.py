@@ -131,6 +131,11 @@ class LinearModel(Coding, BaseEstimator):
         out, and counted.
         """
         data = self._read_new_rows(X, offset, groups)
+        return self._performance(data, y, sample_weight, exact=exact)
+
+    def _performance(
+        self, data: Data, y: Any, sample_weight: Any, *, exact: bool = False
+    ) -> dict[str, float]:
         if y is not None:
             self._add_outcome(data, y)
         weights = data.add_optional("sample_weight", sample_weight)
@@ -205,6 +210,8 @@ class LinearModel(Coding, BaseEstimator):
     def _response(self, data: Data, y: Any, *, as_labels: bool = False) -> tuple[str, Any]:
         """The name and values of the response: y, or else the column that the formula names."""
         name = None if self.formula is None else _undilute.Formula(self.formula).response
+        if y is not None and name is not None and data.position_of(name) is not None:
+            raise ValueError(f"y is given twice: drop the response '{name}' from X, or omit y")
         if y is not None or name is None:
             y = read_response(y)
             # A y without a name of its own takes the formula's.

@@ -67,7 +67,7 @@ class SparseRegressor(IndependentRows, Regression):
         """The mean response, for rows as noisy as those fitted or, if `exact`, free of error."""
         return self._predict(self._read_new_rows(X, offset), exact=exact)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> float:
         """R². If the fit leaves out incomplete rows, so does this."""
         return self._r_squared(self._read_new_rows(X, offset), y, sample_weight)
 
@@ -109,6 +109,6 @@ class SparseClassifier(IndependentRows, Classification):
         """The more probable class, with the arguments of `decision_function`."""
         return self._classify(self.decision_function(X, offset, exact=exact))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> float:
         """The accuracy. If the fit leaves out incomplete rows, so does this."""
         return self._accuracy(self._read_new_rows(X, offset), y, sample_weight)

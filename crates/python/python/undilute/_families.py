@@ -53,6 +53,9 @@ class Regression(RegressorMixin, LinearModel):
         return not isinstance(y, Labels) and np.unique(y[~self._missing(data, name, y)]).size > 2
 
     def _r_squared(self, data: Data, y: Any, weights: Any) -> float:
+        # Only the engine knows the scale of a formula's response.
+        if y is None or self._model.transforms_response:
+            return self._performance(data, y, weights).get("r_squared", np.nan)
         missing = partial(self._missing, data, self._model.response)
         allow_blanks = self._fits_around_blanks()
         return r_squared(y, self._evaluate(data), weights, missing, allow_blanks=allow_blanks)
@@ -113,6 +116,7 @@ class Classification(ClassifierMixin, LinearModel):
     def _accuracy(self, data: Data, y: Any, weights: Any) -> float:
         if self._has_trials():
             raise ValueError("a row of several trials has no one class; use performance")
+        y = data.series(self._model.response) if y is None else y
         log_odds = self._evaluate(data, linear=True)
         missing = partial(self._missing, data, self._model.response)
         allow_blanks = self._fits_around_blanks()

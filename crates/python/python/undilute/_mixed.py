@@ -97,7 +97,12 @@ class MixedRegressor(Grouped, Regression):
         return self._predict(self._read_new_rows(X, offset, groups), exact=exact)
 
     def score(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        offset: Any = None,
     ) -> float:
         """R². If the fit leaves out incomplete rows, so does this.
 
@@ -135,7 +140,12 @@ class MixedClassifier(Grouped, Classification):
         return self._classify(self.decision_function(X, groups, offset, exact=exact))
 
     def score(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        offset: Any = None,
     ) -> float:
         """The accuracy, with the arguments of `MixedRegressor.score`."""
         return self._accuracy(self._read_scored_rows(X, groups, offset), y, sample_weight)

@@ -94,3 +94,33 @@ test_that("mixed models are lme4's", {
   theirs <- lme4::glmer(model, people, binomial, nAGQ = 25)
   expect_equal(coef(unpenalised(model, people)), lme4::fixef(theirs), tolerance = 1e-3)
 })
+
+test_that("a mixed model of trials has glmer's log-likelihood", {
+  skip_if_not_installed("lme4")
+  formula <- cbind(incidence, size - incidence) ~ period + (1 | herd)
+  expect_equal(
+    c(logLik(unpenalised(formula, lme4::cbpp))), c(logLik(lme4::glmer(formula, lme4::cbpp, binomial))),
+    tolerance = 1e-3
+  )
+})
+
+test_that("a status of 1 and 2 is read before the subset is taken", {
+  skip_if_not_installed("survival")
+  expect_no_warning(unpenalised(Surv(time, status) ~ age, survival::lung))
+  expect_refused(unpenalised(Surv(time, status) ~ age, survival::lung, subset = status == 1), "no events")
+})
+
+test_that("odd names are quoted within interactions, and other contrasts are refused", {
+  cars <- data.frame(mpg = mtcars$mpg, `a b` = mtcars$wt, kind = factor(mtcars$am), check.names = FALSE)
+  expect_same_fit(unpenalised(mpg ~ `a b` * kind, cars), lm(mpg ~ `a b` * kind, cars))
+  contrasts(cars$kind) <- contr.sum(2)
+  expect_refused(unpenalised(mpg ~ kind, cars), "contrasts of its own")
+})
+
+test_that("screening takes a survival response", {
+  skip_if_not_installed("survival")
+  people <- make_people()[c("time", "died", "age", "waist", "years")]
+  by_formula <- screen_predictors(survival::Surv(time, died) ~ ., people, keep = 1)
+  expect_equal(by_formula$kept, "age")
+  expect_equal(screen_predictors(people[3:5], survival::Surv(people$time, people$died))$scores, by_formula$scores)
+})

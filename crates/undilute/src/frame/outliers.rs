@@ -29,7 +29,7 @@ pub(crate) fn dominant_rows(frame: &Frame, sample: &Sample, noted: &[Note]) -> O
         // A lone value is ordinary in a sparse column, and in an indicator.
         let source = &frame.variables.table.columns()
             [frame.variables.columns(frame.features.variables[column])[0]];
-        matches!(source, Column::Numeric(_)).then_some(())?;
+        (matches!(source, Column::Numeric(_)) && [low, high] != [0.0, 1.0]).then_some(())?;
         let values = Vec::from_iter((0..rows).map(|row| design.get(row, column)));
         let (row, value, share) = dominant(&values)?;
         let variables = &frame.variables;

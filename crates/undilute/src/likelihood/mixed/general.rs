@@ -76,7 +76,7 @@ impl<'a> General<'a> {
             _ => return None,
         };
         let mean = self.context.mean(self.sample.response().iter().map(|&y| of_row(y)));
-        Some(self.model.total_weight() * mean)
+        Some(self.model.total_weight() * mean + self.context.frame.response.log_combinations)
     }
 
     fn summarised(&self, coefficients: Coefficients, mut summary: MixedSummary) -> Estimates {
