@@ -50,7 +50,7 @@ test_that("results that a fit lacks are refused", {
   expect_refused(confint(fit), 'tune = "posterior"')
   expect_refused(logLik(fit), "no log-likelihood")
   expect_refused(coef(fit, s = 0.1), "fit again with `lambda`")
-  expect_refused(predict(fit, data = made$x), "`data` cannot be given without `newdata`")
+  expect_refused(predict(fit, data = made$x), "new rows go in `newdata`")
   expect_identical(glance(fit)$AIC, NA_real_)
 })
 
