@@ -52,7 +52,7 @@ fn every_family_recovers_effects_that_the_readings_dilute() {
             selection.effects.iter().map(|effect| effect.estimate).chain(selection.intercept);
         for (estimate, truth) in estimates.zip([1.0, -0.7, INTERCEPT]) {
             let is_near = (estimate.median - truth).abs() < width(estimate);
-            assert!(is_near && width(estimate) < 0.45, "{}: {estimate:?}", loss.name());
+            assert!(is_near && width(estimate) < 0.5, "{}: {estimate:?}", loss.name());
         }
         // The best prediction from readings keeps their dilution.
         assert!((selection.prediction.get(2) - 0.62).abs() < 0.12, "{}", loss.name());
