@@ -85,7 +85,7 @@ def test_a_formula_takes_y_and_predicts_without_it(table):
         model = SparseRegressor(formula=formula, penalty=None).fit(X, y)
         assert_allclose(model.predict(X), whole.predict(X))
     assert cross_val_score(model, X, table.y).min() > 0.3
-    with pytest.raises(ValueError, match="the formula's response 'y'"):
+    with pytest.raises(ValueError, match="drop the response 'y' from X"):
         whole.fit(table, table.d)
     with pytest.raises(ValueError, match="a data frame X with the response 'y'"):
         whole.fit(X)
