@@ -51,6 +51,12 @@ impl<'a> General<'a> {
         Ok(Self { context, grouping, sample, model, slopes_by_quadrature })
     }
 
+    /// The same rows, with a variance for each that takes up its noise, and this many nodes.
+    pub fn overdispersed(&self, nodes: usize) -> Result<Self> {
+        let model = self.checked(self.model.among(&vec![true; self.grouping.of_row.len()]))?;
+        Ok(Self { model: model.with_overdispersion().with_nodes(nodes), ..*self })
+    }
+
     fn checked<T>(&self, result: glmm::Result<T>) -> Result<T> {
         result.map_err(|error| explain(self.context, error))
     }

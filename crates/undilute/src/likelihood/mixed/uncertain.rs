@@ -41,13 +41,12 @@ pub(super) fn with<T>(
     let covariates =
         Covariates::new(readings(context, grouping, error)).map_err(|why| explain(context, why))?;
     let sample = context.frame.sample(covariates.expected(), context.sample.has_intercept())?;
-    let (fitting, mut choosing) =
-        (General::new(context, grouping, &sample)?, General::new(context, grouping, &sample)?);
-    if matches!(context.plan.family, Family::Poisson) {
-        let nodes = if grouping.slopes.is_empty() { NODES_FOR_COUNTS } else { 1 };
-        choosing.model = choosing.model.with_overdispersion().with_nodes(nodes);
-    }
-    work(&Uncertain { context, covariates: &covariates, fitting: &fitting, choosing: &choosing })
+    let fitting = General::new(context, grouping, &sample)?;
+    let nodes = if grouping.slopes.is_empty() { NODES_FOR_COUNTS } else { 1 };
+    let is_count = matches!(context.plan.family, Family::Poisson);
+    let overdispersed = is_count.then(|| fitting.overdispersed(nodes)).transpose()?;
+    let choosing = overdispersed.as_ref().unwrap_or(&fitting);
+    work(&Uncertain { context, covariates: &covariates, fitting: &fitting, choosing })
 }
 
 fn check(context: &Context) -> Result<()> {

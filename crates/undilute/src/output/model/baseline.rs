@@ -119,7 +119,8 @@ impl Model {
     /// value that it needs is missing.
     ///
     /// A model with delayed entry reads each row's entry, and gives the risk of one that has
-    /// survived until then, or `None` if that is after `at`. A time beyond the follow-up of a row's stratum is an error.
+    /// survived until then, or `None` if that is after `at`. A time beyond the follow-up of a row's
+    /// stratum is an error.
     ///
     /// ```
     /// use undilute::{NewRows, Options, Penalty, Table};
